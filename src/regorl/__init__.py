@@ -1,0 +1,37 @@
+"""Offline reinforcement learning for logs in which history matters."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from regorl import domains
+    from regorl.errors import RegorlError
+    from regorl.log.episodes import Log
+    from regorl.log.read import read_log
+    from regorl.model.file import load
+    from regorl.model.model import Model
+    from regorl.pipeline import learn
+
+__all__ = ["Log", "Model", "RegorlError", "domains", "learn", "load", "read_log"]
+
+# Names load on first use, so that acting on a saved model imports neither Polars nor Numba.
+_HOMES = {
+    "Log": "log.episodes",
+    "Model": "model.model",
+    "RegorlError": "errors",
+    "learn": "pipeline",
+    "load": "model.file",
+    "read_log": "log.read",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"regorl.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"regorl.{name}")
+    raise AttributeError(f"module 'regorl' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""How good a policy is, judged from a log alone."""

@@ -1,0 +1,1 @@
+"""The memory: a product of small automata that read each step."""

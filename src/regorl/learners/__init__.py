@@ -1,0 +1,1 @@
+"""From episodes to an automaton: the default learner and the published ones."""

@@ -1,0 +1,7 @@
+"""The largest inputs that regorl accepts. Each lies above real use and keeps a run within 2 GiB."""
+
+MAX_LABELS = 20_000  # distinct values of one observation or context column
+MAX_ACTIONS = 1_000
+MAX_HORIZON = 100_000
+MAX_STATES = 200_000  # pairs of memory and observation in one model
+MAX_MODEL_BYTES = 128 * 2**20

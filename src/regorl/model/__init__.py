@@ -1,0 +1,1 @@
+"""The result of learning: acting on it, saving it and loading it."""

@@ -1,0 +1,1 @@
+"""From an automaton and episodes to a policy."""

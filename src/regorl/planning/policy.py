@@ -1,0 +1,53 @@
+"""The policy that every planner returns."""
+
+from bisect import bisect_right
+from functools import cached_property
+
+from msgspec import Struct
+
+from regorl.automaton.components import Code, Index
+from regorl.automaton.product import State
+
+Ranking = tuple[Index, ...]  # action codes, best first; an action left out is never advised
+
+
+class Advice(Struct, frozen=True, array_like=True):
+    """What to do in one state: `rankings[i]` holds from step `steps[i]` until the next one listed."""
+
+    state: tuple[Code, ...]
+    steps: tuple[Index, ...]  # ascending, from 0
+    rankings: tuple[Ranking, ...]
+    counts: tuple[int, ...]  # how often the log took each action in this state
+
+
+class Habit(Struct, frozen=True, array_like=True):
+    """The actions that the log took with one observation (the watched codes), most frequent first."""
+
+    seen: tuple[Code, ...]
+    ranking: Ranking
+
+
+class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """Advice for each known state. In any other state, do what the log most often did."""
+
+    horizon: Index
+    advice: tuple[Advice, ...]  # a state's position here is its number
+    habits: tuple[Habit, ...]
+    usual: Ranking  # every action, most frequent first
+
+    @cached_property
+    def numbers(self) -> dict[State, int]:
+        return {advice.state: number for number, advice in enumerate(self.advice)}
+
+    @cached_property
+    def _habits(self) -> dict[tuple[int, ...], Ranking]:
+        return {habit.seen: habit.ranking for habit in self.habits}
+
+    def ranking(self, state: State, step: int) -> Ranking:
+        """The actions in order of preference. Past the horizon, act as if a whole horizon were left."""
+        number = self.numbers.get(state)
+        if number is None:
+            watched = len(self.habits[0].seen) if self.habits else 0
+            return self._habits.get(state[len(state) - watched :], self.usual)
+        advice = self.advice[number]
+        return advice.rankings[bisect_right(advice.steps, step if step < self.horizon else 0) - 1]

@@ -1,0 +1,60 @@
+"""Array types, and dense codes for the distinct rows of integer columns."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+
+def distinct(columns: Sequence[Ints], length: int) -> tuple[Ints, Ints]:
+    """Number the distinct rows of `columns` (values from -1 up) in sorted order.
+
+    Returns each row's number, and for each number one row that has it.
+    """
+    keys, bound = np.zeros(length, np.int64), 1
+    dense = 4 * length + 1024
+    for column in columns:
+        radix = int(column.max(initial=0)) + 2
+        if bound * radix > dense and bound > 1:
+            keys, examples = _renumber(keys, bound, dense)
+            bound = len(examples)
+        keys *= radix
+        keys += column
+        keys += 1
+        bound *= radix
+    return _renumber(keys, bound, dense)
+
+
+def _renumber(keys: NDArray[np.int64], bound: int, dense: int) -> tuple[NDArray[np.int64], Ints]:
+    if bound > 4 * dense:
+        _, examples, numbers = np.unique(keys, return_index=True, return_inverse=True)
+        return numbers, examples
+    rows = np.full(bound, -1)
+    rows[keys] = np.arange(len(keys))
+    present = np.flatnonzero(rows >= 0)
+    examples = rows[present]
+    rows[present] = np.arange(len(present))
+    return rows[keys], examples
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The concatenation of `range(start, start + length)` for each pair."""
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """Where each of several runs starts in their concatenation, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def scramble(keys: NDArray[np.uint64], seed: int) -> NDArray[np.uint64]:
+    """A seeded hash of each key that is the same on every machine (the SplitMix64 finaliser)."""
+    mixed = keys + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return mixed ^ (mixed >> np.uint64(31))
