@@ -1,0 +1,49 @@
+"""Grouping rewards into the few classes that memory reads and the score predicts."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from regorl.automaton.product import RewardClasses
+from regorl.support.arrays import Floats
+
+MOST_EXACT = 12  # up to this many distinct rewards, each is a class
+CLUSTERS = 4
+_CANDIDATE_CUTS = 64
+
+
+def reward_classes(rewards: Floats) -> RewardClasses:
+    """One class per value where there are few, else the ranges with the least variance within them."""
+    values = np.unique(rewards)
+    if len(values) <= MOST_EXACT:
+        return RewardClasses(_between(values[:-1], values[1:]), tuple(values.tolist()))
+    ordered = np.sort(rewards)
+    unit = np.abs(values).max()  # keeps squares finite
+    edges = _tightest_ranges(ordered / unit)
+    means = tuple(float(np.mean(ordered[low:high] / unit) * unit) for low, high in pairwise(edges))
+    inner = np.array(edges[1:-1], int)
+    return RewardClasses(_between(ordered[inner - 1], ordered[inner]), means, exact=False)
+
+
+def _between(low: Floats, high: Floats) -> tuple[float, ...]:
+    middle = low / 2 + high / 2
+    return tuple(np.where(middle > low, middle, high).tolist())
+
+
+def _tightest_ranges(ordered: Floats) -> list[int]:
+    """One-dimensional k-means by dynamic programming, over cuts spread both by rank and by value."""
+    grid = np.linspace(0, 1, _CANDIDATE_CUTS)
+    levels = np.concatenate([np.quantile(ordered, grid), ordered[0] + grid * np.ptp(ordered)])
+    edges = np.unique(np.concatenate([[0, len(ordered)], np.searchsorted(ordered, levels)]))
+    sums = np.concatenate([[0], np.cumsum(ordered - ordered.mean())])[edges]
+    sizes = edges - edges[:, None]
+    explained = np.where(sizes > 0, (sums - sums[:, None]) ** 2 / np.maximum(sizes, 1), -np.inf)
+    best, choices = explained[0], []
+    for _ in range(min(CLUSTERS, len(edges) - 1) - 1):
+        totals = best[:, None] + explained
+        best = totals.max(axis=0)
+        choices.append(totals.argmax(axis=0))
+    path = [len(edges) - 1]
+    for choice in reversed(choices):
+        path.append(choice[path[-1]])
+    return [0, *edges[path[::-1]].tolist()]

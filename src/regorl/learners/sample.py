@@ -1,0 +1,26 @@
+"""Samples of a log that depend on the seed and the episodes' ids, not on their order or their batches."""
+
+from functools import partial
+
+import numpy as np
+
+from regorl.log.episodes import Episodes, Log
+from regorl.support.arrays import scramble
+
+
+def sample(log: Log, steps: int, seed: int) -> Episodes:
+    """Whole episodes with about `steps` steps in all, in a random order, so that each prefix is a sample too."""
+    limit = min(int(steps / log.steps * 2**64), 2**64 - 1)
+    drawn = Episodes.join(list(log.map(partial(_below, limit=limit, seed=seed))))
+    ranks = scramble(drawn.keys, seed)
+    return drawn.take(np.argsort(ranks, kind="stable")[: max(1, int((ranks <= limit).sum()))])
+
+
+def first_steps(episodes: Episodes, steps: int) -> Episodes:
+    """The fewest leading episodes that hold `steps` steps."""
+    return episodes.take(np.flatnonzero(episodes.offsets[:-1] < steps))
+
+
+def _below(batch: Episodes, limit: int, seed: int) -> Episodes:
+    ranks = scramble(batch.keys, seed)
+    return batch.take(ranks <= max(limit, int(ranks.min(initial=2**64 - 1))))

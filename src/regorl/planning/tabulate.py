@@ -1,0 +1,65 @@
+"""From a planner's preferences, step by step, to a compact Policy."""
+
+import numpy as np
+
+from regorl.planning.policy import Advice, Habit, Policy, Ranking
+from regorl.support.arrays import Floats, Ints, distinct
+
+NEVER = -1
+
+
+def ranked(preferences: Floats, counts: Ints) -> Ints:
+    """Each row's actions, best first; ties go to the more frequent action. NEVER replaces those at -inf."""
+    order = np.lexsort((-counts, -preferences), axis=-1)
+    return np.where(np.take_along_axis(preferences, order, -1) == -np.inf, NEVER, order)
+
+
+class PolicyBuilder:
+    """Takes each step's preferences, from the last step back to the first, and keeps only the changes.
+
+    `states` is [S, components + watched columns] and `counts` is [S, actions].
+    """
+
+    def __init__(self, states: Ints, counts: Ints, *, components: int, horizon: int) -> None:
+        self.states, self.counts, self.components, self.horizon = states, counts, components, horizon
+        self.current = np.full(counts.shape, NEVER)
+        self.changes: list[list[tuple[int, Ranking]]] = [[] for _ in states]  # per state, the latest first
+
+    def add(self, step: int, preferences: Floats, among: Ints | None = None) -> None:
+        """`preferences` has a row for each state, or for each in `among`. -inf rules an action out."""
+        among = np.arange(len(self.states)) if among is None else among
+        rankings = ranked(preferences, self.counts[among])
+        changed = (rankings != self.current[among]).any(axis=1) & (rankings[:, 0] != NEVER)
+        self._close(among[changed], step + 1)
+        self.current[among[changed]] = rankings[changed]
+
+    def build(self) -> Policy:
+        """States that never had an action to advise are left to the fallback."""
+        self._close(np.arange(len(self.states)), 0)
+        advice = tuple(
+            Advice(tuple(state), *zip(*reversed(changes), strict=True), tuple(counts))  # type: ignore[call-arg,arg-type]
+            for state, changes, counts in zip(
+                self.states.tolist(), self.changes, self.counts.tolist(), strict=True
+            )
+            if changes
+        )
+        seen = self.states[:, self.components :]
+        numbers, examples = distinct(list(seen.T), len(seen))
+        taken = np.zeros((len(examples), self.counts.shape[1]), np.int64)
+        np.add.at(taken, numbers, self.counts)
+        habits = zip(
+            seen[examples].tolist(), _tuples(ranked(np.where(taken, 0, -np.inf), taken)), strict=True
+        )
+        usual = np.argsort(-taken.sum(axis=0), kind="stable")
+        return Policy(
+            self.horizon, advice, tuple(Habit(tuple(s), r) for s, r in habits if r), tuple(usual.tolist())
+        )
+
+    def _close(self, states: Ints, first_step: int) -> None:
+        for state, ranking in zip(states.tolist(), _tuples(self.current[states]), strict=True):
+            if ranking:
+                self.changes[state].append((first_step, ranking))
+
+
+def _tuples(rankings: Ints) -> list[Ranking]:
+    return [tuple(action for action in row if action != NEVER) for row in rankings.tolist()]
