@@ -1,22 +1,32 @@
-"""A learned model: memory, a policy on it, and an assessment of that policy."""
+"""A learned model: memory, a policy on it, and an assessment of that policy.
+
+Methods import what they alone need, so that loading a model and acting stay light.
+"""
 
 from collections.abc import Iterable
-from math import isfinite
-from typing import Any
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from regorl.assessment.result import Assessment
-from regorl.automaton.events import ACTION, REWARD, after
 from regorl.automaton.product import Automaton, State
-from regorl.errors import RegorlError
-from regorl.log.labels import Label, Vocabulary, encode
+from regorl.log.labels import Label, Vocabulary
 from regorl.log.roles import Roles
+from regorl.model.acting import Actor, Agent
 from regorl.model.training import Training
 from regorl.planning.policy import Policy
 
+if TYPE_CHECKING:
+    import polars
+
+    from regorl.log.episodes import Log
+
 
 class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """What `regorl.learn` and `regorl.load` return. Print it to read what it found."""
+
     vocabulary: Vocabulary
     roles: Roles
     automaton: Automaton
@@ -29,20 +39,89 @@ class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def horizon(self) -> int:
         return self.policy.horizon
 
+    @cached_property
+    def _actor(self) -> Actor:
+        return Actor(self.vocabulary, self.automaton, self.policy)
+
+    def agent(self) -> Agent:
+        """A new agent, which keeps the state of its episode itself."""
+        return Agent(self._actor)
+
     def start(self, observation: Any = None, context: Any = None) -> State:
         """The state in which an episode opens."""
-        seen = encode(self.vocabulary.observation, observation) + encode(self.vocabulary.context, context)
-        return tuple(map(int, self.automaton.start(seen)))
+        return self._actor.start(observation, context)
 
     def act(self, state: State, step: int, allowed: Iterable[Any] | None = None) -> Label:
         """The action to take in `state` at `step`, counted from 0, among the `allowed` ones if given."""
-        ranking = self.policy.ranking(state, step)
-        return self.vocabulary.action.labels[ranking[0]]
+        return self._actor.act(state, step, allowed)
 
     def advance(self, state: State, action: Any, reward: float, observation: Any = None) -> State:
         """The state after taking `action`, being paid `reward` and seeing `observation`."""
-        if not isfinite(reward):
-            raise RegorlError(f"a reward must be a finite number, not {reward}")
-        event = {after(c): code for c, code in enumerate(encode(self.vocabulary.observation, observation))}
-        event |= {ACTION: self.vocabulary.action.code(action), REWARD: self.automaton.rewards.code(reward)}
-        return tuple(map(int, self.automaton.advance(state, event)))
+        return self._actor.advance(state, action, reward, observation)
+
+    def number(self, state: State) -> int:
+        """The state's number, from 0. All unfamiliar states share the last, `len(policy.advice)`."""
+        return self.policy.numbers.get(state, len(self.policy.advice))
+
+    def read(self, log: Any, **roles: Any) -> "Log":
+        """A log in this model's codes. Roles default to those that the model was learned with."""
+        from regorl.log.read import read_like
+
+        return read_like(log, self.vocabulary, self.roles, **roles)
+
+    def transform(self, log: Any, **roles: Any) -> "polars.DataFrame":
+        """The log as a data frame, with the number of each row's `state` and `next_state`."""
+        import polars
+
+        from regorl.model.transform import transformed
+
+        return polars.concat(transformed(self, self.read(log, **roles)))
+
+    def evaluate(self, log: Any, **roles: Any) -> Assessment:
+        """An assessment of this policy on another log."""
+        from regorl.assessment.assess import assess
+
+        return assess(self, self.read(log, **roles))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file, which `regorl.load` reads."""
+        from regorl.model.file import save
+
+        save(self, path)
+
+    def report(self, path: str | PathLike[str] | None = None) -> str:
+        """A self-contained HTML page about the model, also written to `path` if one is given."""
+        from regorl.report.page import page
+        from regorl.support.files import replacing
+
+        html = page(self)
+        if path is not None:
+            with replacing(path) as scratch:
+                scratch.write_text(html, encoding="utf-8")
+        return html
+
+    def dot(self) -> str:
+        """The memory as a graph in the DOT language."""
+        from regorl.report.diagram import memory_dot
+
+        return memory_dot(self)
+
+    def svg(self) -> str:
+        """The memory as an SVG picture."""
+        from regorl.report.diagram import to_svg
+
+        return to_svg(self.dot())
+
+    def _repr_html_(self) -> str:
+        from regorl.report.page import framed
+
+        return framed(self.report())
+
+    def __str__(self) -> str:
+        from regorl.explain.summary import summary
+
+        return summary(self)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.automaton.components)} memory components, {len(self.policy.advice):,} states"
+        return f"<Model with {sizes}, horizon {self.horizon}, expected return {self.assessment.value:.4g}>"

@@ -1,19 +1,36 @@
 """What a model remembers of how it was learned."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from regorl.automaton.components import Code, Index
+
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Example(Struct, frozen=True, forbid_unknown_fields=True):
+    """One of the shortest logged histories after which a memory component has `value`."""
+
+    value: Index
+    share: Share  # of the logged steps at which it has that value
+    skipped: Count  # steps left out at the start of a long history
+    seen: tuple[tuple[Code, ...], ...]  # every column's code before each step, and after the last
+    actions: tuple[Index, ...]
+    rewards: tuple[float, ...]
 
 
 class Training(Struct, frozen=True, forbid_unknown_fields=True):
     method: str
     seed: int
-    delta: float
-    discount: float
-    episodes: int
-    steps: int
-    longest: int
-    evidence: tuple[
-        float, ...
-    ] = ()  # per component, in nats beyond its description; empty for the paper's methods
-    notes: tuple[
-        str, ...
-    ] = ()  # sentences that the user should read, such as a guarantee that does not apply
+    delta: Share
+    discount: Share
+    episodes: Count
+    steps: Count
+    longest: Count
+    # Per component, in nats beyond its description. The published methods have none.
+    evidence: tuple[float, ...] = ()
+    # Sentences that the user should read, such as a guarantee that does not apply.
+    notes: tuple[str, ...] = ()
+    examples: tuple[tuple[Example, ...], ...] = ()  # per component

@@ -1,0 +1,5 @@
+"""`python -m regorl`."""
+
+from regorl.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""What every command does with its results."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from glob import glob
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from regorl.errors import RegorlError
+from regorl.explain.text import printable
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def say(text: str) -> None:
+    """Print lines as plain text."""
+    print("\n".join(map(printable, text.split("\n"))))
+
+
+def say_json(result: Any) -> None:
+    import json
+
+    import msgspec
+
+    print(json.dumps(msgspec.to_builtins(result, enc_hook=str), indent=2))
+
+
+def check_outputs(*outputs: Path | None, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before any long work, an output that cannot be written or that would replace another file in use.
+
+    An input may be a file, a folder or a glob.
+    """
+    taken = {file: "an input" for source in inputs for file in _files(str(source))}
+    for output in filter(None, outputs):
+        target = Path(os.path.realpath(output))
+        for file, use in taken.items():
+            if file == target or (file.exists() and target.exists() and file.samefile(target)):
+                raise RegorlError(
+                    f"{output} is also {use} of this command; choose another name for the output"
+                )
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            raise RegorlError(f"cannot write {output}: it is not a writable file")
+        try:
+            tempfile.TemporaryFile(dir=target.parent).close()
+        except OSError as error:
+            raise RegorlError(f"cannot write {output}: {error.strerror}") from None
+        taken[target] = "another output"
+
+
+def _files(source: str) -> list[Path]:
+    named = [Path(name) for name in (source, *glob(source, recursive=True))]  # noqa: PTH207
+    return [Path(os.path.realpath(file)) for path in named for file in (path, *path.rglob("*"))]

@@ -1,0 +1,131 @@
+"""Acting on labels. Episodes repeat themselves, so each piece of work is remembered."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache, partial
+from math import isfinite
+from typing import Any
+
+from regorl.automaton.events import ACTION, REWARD, after
+from regorl.automaton.product import Automaton, State
+from regorl.errors import RegorlError
+from regorl.log.labels import Column, Label, Vocabulary, encode, spelling
+from regorl.planning.policy import Policy
+
+Codes = tuple[int, ...]
+
+# Typed, because True and 1 are equal but are different labels.
+_remembered = lru_cache(maxsize=2**16, typed=True)
+
+
+class Actor:
+    """The functions behind a model's `start`, `act` and `advance`. It holds no episode's state."""
+
+    def __init__(self, vocabulary: Vocabulary, automaton: Automaton, policy: Policy) -> None:
+        self._automaton, self._policy = automaton, policy
+        self._labels = vocabulary.action.labels
+        self._habits = {habit.seen: habit.ranking for habit in policy.habits}
+        self._observation, self._context = _encoder(vocabulary.observation), _encoder(vocabulary.context)
+        self._needed_context = [
+            column.name
+            for position, column in enumerate(vocabulary.context, len(vocabulary.observation))
+            if position in automaton.watched and None not in column.labels
+        ]
+        self._action = _remembered(vocabulary.action.code)
+        self._opening, self._following = _remembered(self._open), _remembered(self._follow)
+
+    def start(self, observation: Any, context: Any) -> State:
+        if context is None and self._needed_context:
+            raise RegorlError(f"this model depends on {self._needed_context}: start it with context=...")
+        return self._opening(self._observation(observation) + self._context(context))
+
+    def act(self, state: State, step: int, allowed: Iterable[Any] | None) -> Label:
+        if step < 0:
+            raise RegorlError(f"steps count from 0, so there is no step {step}")
+        ranking = self._policy.ranking(state, step)
+        if allowed is None:
+            return self._labels[ranking[0]]
+        offered = (
+            list(allowed) if hasattr(allowed, "__iter__") and not isinstance(allowed, str) else [allowed]
+        )
+        if not offered:
+            raise RegorlError("no action is allowed; pass allowed=None to allow all")
+        codes = set(map(self._action, offered))
+        habit = self._habits.get(state[len(self._automaton.components) :], ())
+        for preference in (ranking, habit, self._policy.usual):
+            for action in preference:
+                if action in codes:
+                    return self._labels[action]
+        # The log shows none of them. Sorting keeps the choice the same however they were passed.
+        return min(offered, key=lambda label: spelling(label) or "")
+
+    def advance(self, state: State, action: Any, reward: float, observation: Any) -> State:
+        try:
+            finite = isfinite(reward)
+        except TypeError:
+            finite = False
+        if not finite:
+            raise RegorlError(f"a reward must be a finite number, not {reward!r}")
+        paid = self._automaton.rewards.code(reward)
+        return self._following(state, self._action(action), paid, self._observation(observation))
+
+    def _open(self, seen: Codes) -> State:
+        return tuple(map(int, self._automaton.start(seen)))
+
+    def _follow(self, state: State, action: int, reward: int, seen: Codes) -> State:
+        event = {after(column): code for column, code in enumerate(seen)} | {ACTION: action, REWARD: reward}
+        return tuple(map(int, self._automaton.advance(state, event)))
+
+
+class Agent:
+    """Follows a model's policy, keeping the state of one episode at a time."""
+
+    def __init__(self, actor: Actor) -> None:
+        self._actor = actor
+        self._advised: Label = None
+        self.state: State | None = None
+        self.steps = 0  # taken so far in this episode
+
+    def start(
+        self, observation: Any = None, context: Any = None, allowed: Iterable[Any] | None = None
+    ) -> Label:
+        """Begin an episode, and return its first action."""
+        state = self._actor.start(observation, context)
+        self._advised = self._actor.act(state, 0, allowed)
+        self.state, self.steps = state, 0
+        return self._advised
+
+    def step(
+        self,
+        reward: float,
+        observation: Any = None,
+        allowed: Iterable[Any] | None = None,
+        *,
+        taken: Any = None,
+    ) -> Label:
+        """Take in what the last action brought, and return the next one.
+
+        Pass `taken` when the action really taken was not the one advised.
+        """
+        if self.state is None:
+            raise RegorlError("call start() before step()")
+        state = self._actor.advance(
+            self.state, self._advised if taken is None else taken, reward, observation
+        )
+        self._advised = self._actor.act(state, self.steps + 1, allowed)
+        self.state = state
+        self.steps += 1
+        return self._advised
+
+
+def _encoder(columns: tuple[Column, ...]) -> Callable[[Any], Codes]:
+    """`encode`, remembering labels and tuples of labels."""
+    whole = partial(encode, columns)
+    of_label, of_parts = _remembered(whole), _remembered(lambda *parts: whole(parts))
+
+    def codes(value: Any) -> Codes:
+        try:
+            return of_parts(*value) if isinstance(value, (tuple, list)) else of_label(value)
+        except TypeError:  # a dict or an array cannot be remembered
+            return whole(value)
+
+    return codes
