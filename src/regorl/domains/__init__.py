@@ -1,0 +1,11 @@
+"""Problems with known answers: simulate a log, learn from it, and compute exactly how good the result is."""
+
+from regorl.domains.catalogue import BENCHMARK, REGISTRY
+from regorl.domains.domain import Domain
+from regorl.domains.lookup import get
+from regorl.domains.process import Outcome, OutOfReach, build
+
+NAMES = tuple(BENCHMARK)
+ALL_NAMES = tuple(REGISTRY)
+
+__all__ = ["ALL_NAMES", "NAMES", "Domain", "OutOfReach", "Outcome", "build", "get"]

@@ -1,0 +1,15 @@
+"""The ranges of the domains' parameters, which `get` checks."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from regorl.limits import MAX_ACTIONS, MAX_HORIZON, MAX_LABELS
+
+Chance = Annotated[float, Meta(ge=0, le=1)]
+Horizon = Annotated[int, Meta(ge=1, le=MAX_HORIZON)]
+Actions = Annotated[int, Meta(ge=2, le=MAX_ACTIONS)]
+Count = Annotated[int, Meta(ge=1, le=MAX_LABELS)]
+Size = Annotated[int, Meta(ge=2, le=100)]
+Seed = Annotated[int, Meta(ge=0)]
+Bits = Annotated[str, Meta(pattern=r"^[01]+\Z", max_length=1000)]

@@ -1,0 +1,62 @@
+"""A process with a horizon: logs from it, and exact values in it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import nan
+
+from regorl.domains import beliefs, sampling, values
+from regorl.domains.process import OutOfReach, Process
+from regorl.domains.values import Actor
+from regorl.log.episodes import Log
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Domain:
+    """Every value is an expected, undiscounted return over at most `horizon` actions."""
+
+    process: Process
+    horizon: int
+    name: str = "domain"
+    reward_noise: float = 0.0  # the standard deviation of Gaussian noise on every reward
+    noise_columns: int = 0  # further observation columns, each uniform on sampling.NOISE at every step
+
+    def simulate(self, episodes: int, seed: int = 0, *, probabilities: bool = False) -> Log:
+        """A log of the logging policy. With one seed, a longer log starts with the shorter one."""
+        return sampling.sample(self, episodes, seed, probabilities=probabilities)
+
+    @cached_property
+    def logged(self) -> float:
+        """The value of the logging policy."""
+        return values.of_logging(self.process, self.horizon)
+
+    @cached_property
+    def optimum(self) -> float:
+        """The value of the best policy that sees observations and rewards. Raises OutOfReach."""
+        best = beliefs.optimum(self.process, self.horizon)
+        # Noisy rewards tell less than exact ones and more than none, so equal values settle it.
+        if (
+            self.reward_noise
+            and best - beliefs.optimum(self.process, self.horizon, sees_rewards=False) > 1e-9
+        ):
+            raise OutOfReach("the exact optimum is out of reach: the best policy must read noisy rewards")
+        return best
+
+    def value(self, model: Actor) -> float:
+        """The value of anything that has `start`, `act` and `advance`."""
+        return values.of_model(self, model)
+
+    def score(self, model: Actor) -> float:
+        """0 at the logging policy's value and 1 at the optimum; NaN where those are the same."""
+        return self.score_of(self.value(model))
+
+    def score_of(self, value: float) -> float:
+        room = self.optimum - self.logged
+        return (value - self.logged) / room if room > 1e-9 else nan
+
+    @cached_property
+    def true_states(self) -> "Domain":
+        """The same problem with the memory given away: the observation is the minimal information state."""
+        return replace(self, process=beliefs.told(self.process, self.horizon), noise_columns=0)
+
+    def __repr__(self) -> str:
+        return f"<Domain {self.name}, horizon {self.horizon}>"
