@@ -1,13 +1,17 @@
 """From a name and parameters to a domain."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
 import numpy as np
 
 from regorl.domains.catalogue import REGISTRY
+from regorl.domains.catalogue.parameters import Horizon
 from regorl.domains.domain import Domain
+from regorl.domains.pomdp import read_pomdp
 from regorl.errors import RegorlError
 
 _NOISES = {
@@ -16,16 +20,29 @@ _NOISES = {
 }
 
 
-def get(name: str, /, **parameters: Any) -> Domain:
-    """A built-in domain. Each takes `horizon`, `reward_noise` and `noise_columns` beside its own parameters."""
-    if name not in REGISTRY:
-        raise RegorlError(f"there is no domain {name!r}; choose from {', '.join(REGISTRY)}")
-    definition = REGISTRY[name]
+def get(name: str | os.PathLike[str], /, **parameters: Any) -> Domain:
+    """A built-in domain by name, or a .POMDP file by path.
+
+    Each takes `horizon`, `reward_noise` and `noise_columns` beside its own parameters.
+    """
+    name = os.fspath(name)
+
+    def from_file(horizon: Horizon = 10) -> Domain:
+        return Domain(read_pomdp(Path(name)), horizon)
+
+    if not is_exact(name):
+        raise RegorlError(f"there is no domain {name!r}; give a .POMDP file or one of {', '.join(REGISTRY)}")
+    definition = REGISTRY.get(name, from_file)
     types = get_type_hints(definition, include_extras=True) | _NOISES
     del types["return"]
     given = checked(name, parameters, types)
     noises = {key: given.pop(key) for key in _NOISES if key in given}
     return replace(definition(**given), name=name, **noises)
+
+
+def is_exact(name: str) -> bool:
+    """Whether the name is one for `get`, and not that of a Gymnasium environment."""
+    return name in REGISTRY or name.lower().endswith(".pomdp") or Path(name).is_file()
 
 
 def checked(name: str, parameters: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:

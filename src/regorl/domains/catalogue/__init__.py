@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from regorl.domains.catalogue import bandits, machines, mazes
+from regorl.domains.catalogue import bandits, machines, mazes, probes, tasks
 from regorl.domains.domain import Domain
 
 
@@ -25,5 +25,18 @@ BENCHMARK = _by_name(
     machines.random,
 )
 REGISTRY = BENCHMARK | _by_name(
+    probes.pure_noise,
     machines.random_mdp,
+    probes.shifting_bandit,
+    probes.long_bandit,
+    probes.recall,
+    probes.habit_bandit,
+    probes.many_observations,
+    probes.combination_lock,
+    probes.tiger,
+    probes.rare_cue,
+    tasks.key_door,
+    tasks.office,
+    tasks.treatment,
+    tasks.tutoring,
 )
