@@ -222,6 +222,3 @@ def look_up(numbers: dict[tuple[int, ...], int], columns: list[Any]) -> Ints:
     rows = np.stack(np.broadcast_arrays(*columns), axis=-1)
     found = [numbers.get(tuple(row), -1) for row in rows.reshape(-1, len(columns)).tolist()]
     return np.array(found, np.int64).reshape(rows.shape[:-1])
-
-
-Component = Rules | Register | Lag | Clock | Table

@@ -7,9 +7,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from regorl.automaton.components import Component, Index
+from regorl.automaton.components import Clock, Index, Lag, Register, Rules, Table
 from regorl.automaton.events import Event, after, before
+from regorl.automaton.layered import Layered
 from regorl.log.labels import UNKNOWN
+
+Component = Rules | Register | Lag | Clock | Table | Layered
 
 # Each component's state, then the code of each watched column.
 State = tuple[int, ...]

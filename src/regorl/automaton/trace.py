@@ -4,9 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from regorl.automaton.components import Component
 from regorl.automaton.events import ACTION, REWARD, after, before, column_of, is_before
-from regorl.automaton.product import Automaton, RewardClasses
+from regorl.automaton.product import Automaton, Component, RewardClasses
 from regorl.log.episodes import Episodes
 from regorl.log.labels import UNKNOWN
 from regorl.support.arrays import Ints, distinct

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from regorl import limits
-from regorl.automaton.components import Clock, Component, Lag, Pattern, Register, Rules, Table
+from regorl.automaton.components import Clock, Lag, Pattern, Register, Rules, Table
 from regorl.automaton.events import ACTION, REWARD, after, before
+from regorl.automaton.product import Component
 from regorl.log.labels import UNKNOWN, Column, Vocabulary, spelling
 from regorl.model.model import Model
 from regorl.planning.policy import Policy

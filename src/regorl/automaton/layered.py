@@ -1,0 +1,92 @@
+"""The acyclic automaton of the published methods, with separate states for each step."""
+
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from regorl.automaton.components import Code, Index, Part, look_up
+from regorl.automaton.events import ACTION, REWARD, Event, after
+from regorl.support.arrays import Ints
+
+
+class Layered(Part, frozen=True, tag="layered"):
+    """State 0 reads the opening event. Then come the states of step 0, of step 1, and so on, then `lost`.
+
+    An unlisted symbol leads to `lost`, which is absorbing and also follows the last step. With `sides`,
+    the last state of each layer is its side state, and an unlisted symbol leads to the next of those.
+    """
+
+    columns: Index  # observation columns
+    contexts: Index  # context columns, which only the opening event has
+    widths: tuple[Index, ...]  # the number of states of each step
+    symbols: tuple[
+        tuple[Code, ...], ...
+    ]  # action, reward class, next observation; in an opening, contexts too
+    moves: tuple[tuple[tuple[Index, Index], ...], ...]  # (symbol, target) pairs for each state but `lost`
+    sides: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.moves) != 1 + sum(self.widths) or 0 in self.widths:
+            raise ValueError("a layered automaton needs a state in each layer, and moves for each state")
+        lengths = {2 + self.columns, 2 + self.columns + self.contexts}
+        if len(self._symbols) < len(self.symbols) or not {len(s) for s in self.symbols} <= lengths:
+            raise ValueError("a layered automaton needs distinct symbols with a code for each column")
+        for state, row in enumerate(self.moves):
+            following = self.layers[self.steps[state] + 1]
+            valid = {symbol for symbol, target in row if symbol < len(self.symbols) and target in following}
+            if len(valid) < len(row):
+                raise ValueError("a layered automaton has at most one move for a symbol, to the next layer")
+
+    @property
+    def size(self) -> int:
+        return len(self.moves) + 1
+
+    @property
+    def lost(self) -> int:
+        return len(self.moves)
+
+    @property
+    def reads(self) -> tuple[int, ...]:
+        return (ACTION, REWARD, *map(after, range(self.columns + self.contexts)))
+
+    @cached_property
+    def layers(self) -> list[range]:
+        """The states of each step, and last `lost` alone."""
+        widths = (*self.widths, 1)
+        return [
+            range(end - width + 1, end + 1) for width, end in zip(widths, accumulate(widths), strict=True)
+        ]
+
+    @cached_property
+    def steps(self) -> list[int]:
+        """The step of each state: -1 for state 0, and one past the last for `lost`."""
+        return [-1] + [step for step, layer in enumerate(self.layers) for _ in layer]
+
+    @cached_property
+    def _symbols(self) -> dict[tuple[int, ...], int]:
+        return {symbol: index for index, symbol in enumerate(self.symbols)}
+
+    @cached_property
+    def _table(self) -> tuple[Ints, Ints, Ints]:
+        """The listed moves as sorted keys and their targets, and where each state goes otherwise."""
+        listed = [(self._key(q, symbol), to) for q, row in enumerate(self.moves) for symbol, to in row]
+        keys, targets = np.array([*sorted(listed), (self._key(self.size, 0), 0)]).T.copy()
+        otherwise = [self.layers[step + 1][-1] if self.sides else self.lost for step in self.steps[:-1]]
+        return keys, targets, np.array([*otherwise, self.lost])
+
+    def _key(self, state: Any, symbol: Any) -> Any:
+        return state * np.int64(len(self.symbols) + 1) + symbol + 1
+
+    def _move(self, state: Any, codes: list[Any]) -> Any:
+        keys, targets, otherwise = self._table
+        key = self._key(state, look_up(self._symbols, codes))
+        found = keys.searchsorted(key)
+        return np.where(keys[found] == key, targets[found], otherwise[state])
+
+    def start(self, opening: Event) -> Any:
+        return self._move(0, [opening[field] for field in self.reads])
+
+    def advance(self, state: Any, event: Event) -> Any:
+        return self._move(state, [event[field] for field in self.reads[: 2 + self.columns]])
