@@ -1,0 +1,158 @@
+"""RegORL (algorithm 1): learn the automaton from half the episodes, and solve an MDP on the other half."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil, inf, log, log2
+
+import numpy as np
+
+from regorl.automaton.product import Automaton, RewardClasses
+from regorl.errors import RegorlError
+from regorl.learners.learned import Learned, Settings
+from regorl.learners.paper.adact import Merged, TooManyStates, adact_h
+from regorl.learners.paper.distinct import LanguageTest, PrefixTest, Test, ThresholdTest
+from regorl.learners.paper.suffixes import Traces
+from regorl.learners.rewards import reward_classes
+from regorl.limits import MAX_STATES
+from regorl.log.episodes import Episodes, Log
+from regorl.log.labels import UNKNOWN
+from regorl.planning.policy import Policy
+from regorl.planning.solver import Solver, Transitions, compose, first_half, in_memory, markov_transformation
+from regorl.planning.vi_lcb import LowerBounds, reward_scale, vi_lcb
+
+TESTS = {"adact-h": PrefixTest, "adact-h-a": PrefixTest, "language": LanguageTest}
+EPSILON = 0.1  # the default accuracy, for rewards scaled to [0, 1]
+
+
+def learn_published(
+    log: Log,
+    settings: Settings,
+    *,
+    method: str,
+    solver: Solver | None = None,
+    test: Test | None = None,
+    max_concentrability: float | None = None,
+) -> Learned:
+    if max_concentrability is not None and not 1 <= max_concentrability < inf:
+        raise RegorlError(f"max_concentrability must be a number of 1 or more, not {max_concentrability}")
+    episodes = in_memory(log)
+    half = first_half(episodes.groups, settings.seed)
+    if half.all():
+        raise RegorlError(f"{method} splits the log in two, so it needs at least two episodes or groups")
+    rewards, (_, width) = reward_classes(episodes.rewards), reward_scale(episodes.rewards)
+    actions = len(log.vocabulary.action.labels)
+    traces = Traces.of(episodes.take(half), rewards, actions=actions, horizon=settings.horizon)
+    second = episodes.take(~half)
+
+    test = TESTS[method]() if test is None else test
+    approximate = method == "adact-h-a"
+    epsilon = EPSILON * width if settings.epsilon is None else settings.epsilon
+    asked = replace(settings, delta=settings.delta / 2, epsilon=epsilon / 2 if approximate else epsilon)
+
+    # Q̄ and C̄. Where ADACT-H-A is not given them, it starts from the least that they can be.
+    guess = 2 * settings.horizon + 2 if approximate else None, 1.0
+    most, ratio = settings.max_states or guess[0], max_concentrability or guess[1]
+    while True:
+        log_delta = _log_delta(traces, settings.delta, most)
+        rare = side_share(traces, epsilon / width, most, ratio) if approximate and most else 0
+        try:
+            merged = adact_h(traces, test, log_delta, rare=rare, most=min(most or inf, MAX_STATES))
+        except TooManyStates as failure:
+            if most is None or most >= MAX_STATES:
+                raise TooManyStates(f"{failure}, the most that a model can have") from None
+            if settings.max_states:
+                raise TooManyStates(
+                    f"{failure} over all its steps: raise max_states, or leave it out"
+                ) from None
+            most *= 2
+            continue
+        automaton = Automaton((merged.automaton,), (), rewards)
+        data = markov_transformation(second, log, automaton, asked)
+        plan = (vi_lcb if solver is None else solver)(data)
+        policy = compose(plan, data, automaton)
+        reached = concentrability(policy, data) if approximate else 0
+        if reached <= ratio or max_concentrability:
+            break
+        ratio *= 2 ** ceil(log2(reached / ratio))
+
+    notes = [
+        *_assumptions(episodes, log, settings, rewards),
+        *_too_small(merged, traces, test, log_delta, log),
+    ]
+    if not settings.max_states and most != guess[0]:
+        notes.append(f"ADACT-H-A doubled its bound on the states from {guess[0]:,} to {most:,}.")
+    if not max_concentrability and ratio != guess[1]:
+        notes.append(f"ADACT-H-A doubled its bound on the concentrability from 1 to {ratio:,.0f}.")
+    if reached > ratio:
+        notes.append(
+            f"The guarantee does not apply: the policy's concentrability is about {reached:,.1f}, "
+            f"above the given bound of {ratio:g}."
+        )
+    if isinstance(plan, LowerBounds) and not plan.informative:
+        notes.append(
+            "The log is too small for VI-LCB to bound the return: its penalty outweighs the rewards. "
+            "Wherever it does, the policy takes the action that the log took most."
+        )
+    return Learned(automaton, policy, notes=tuple(notes))
+
+
+def _log_delta(traces: Traces, delta: float, most: int | None) -> float:
+    """log(δ / (4 A O Q̄)), by default with Q̄ = 2 (AO)^H."""
+    inputs = traces.alphabet.inputs
+    return log(delta / (4 * inputs)) - (log(most) if most else log(2) + traces.horizon * log(inputs))
+
+
+def side_share(traces: Traces, epsilon: float, states: int, concentrability: float) -> float:
+    """ε / (4 Q̄ A O H C̄): a candidate with a smaller share of the episodes goes to a side state."""
+    return epsilon / (4 * states * traces.alphabet.inputs * traces.horizon * concentrability)
+
+
+def concentrability(policy: Policy, data: Transitions) -> float:
+    """The largest ratio of the policy's occupancy to the log's, in the MDP that `data` estimates."""
+    states = [tuple(codes) for codes in data.codes.tolist()]
+    choices = np.array([policy.ranking(state, 0)[0] for state in states])  # a layered state has one step
+    starts = data.by_step[0]
+    arrivals, largest = np.bincount(data.states[starts], minlength=len(states)).astype(float), 0.0
+    for rows in data.by_step:
+        rows = rows[(data.actions[rows] == choices[data.states[rows]]) & ~data.lost[data.states[rows]]]
+        here, following = data.states[rows], data.next_states[rows]
+        ratios = arrivals[here] / np.bincount(here)[here]
+        largest = max(largest, float(ratios.max(initial=0)))
+        arrivals = np.bincount(following[following != UNKNOWN], ratios[following != UNKNOWN], len(states))
+    return largest
+
+
+def _assumptions(episodes: Episodes, log: Log, settings: Settings, rewards: RewardClasses) -> Iterator[str]:
+    """The ways in which the log is outside the theorems."""
+    cut = int((~episodes.terminated(log.longest) & (episodes.lengths < settings.horizon)).sum())
+    reasons = {
+        f"rewards are real-valued, and memory reads them in {len(rewards)} classes": not rewards.exact,
+        f"{cut:,} of the episodes were truncated before the horizon": cut > 0,
+        "episodes of one group are not independent": bool((episodes.groups != episodes.keys).any()),
+        "the actions that are open vary": episodes.allowed is not None and not episodes.allowed.all(),
+    }
+    return (f"The guarantee does not apply: {reason}." for reason, holds in reasons.items() if holds)
+
+
+def _too_small(merged: Merged, traces: Traces, test: Test, log_delta: float, log: Log) -> Iterator[str]:
+    """When no states were told apart, what the test could have seen at best."""
+    automaton = merged.automaton
+    if not isinstance(test, ThresholdTest) or max(automaton.widths) > 1 + automaton.sides:
+        return
+    needs = (
+        test.need(traces.alphabet, traces.horizon - step, log_delta) / size
+        for step, size in merged.runners_up.items()
+    )
+    shortfall = min(needs, default=0)  # the square of the lowest threshold
+    size = log.episodes * shortfall
+    tenth = f"A difference of 0.1 in probability takes about {ceil(100 * size):,} episodes."
+    if shortfall > 1:
+        yield (
+            f"The log is too small for this test to tell any states apart: it could from about "
+            f"{ceil(size):,} episodes, not {log.episodes:,}. {tenth}"
+        )
+    elif shortfall:
+        yield (
+            f"The test told no states apart. The log is too small for it to see a difference in probability "
+            f"below {shortfall**0.5:.2g}." + (f" {tenth}" if shortfall > 0.01 else "")
+        )
