@@ -83,14 +83,36 @@ class _Words:
         return following == ":" or (word == "start" and following in ("include", "exclude"))
 
 
+class _Table:
+    """The probabilities of T or O, with a row for each action and state."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.chances = np.zeros(shape)
+        self.lines = np.zeros(shape[:2], int)  # where each row was last written
+        self.general = np.zeros(shape[:2], bool)  # whether that entry was for all states
+        self.exception = np.full(shape[:2], -1)  # the outcome that it made certain, against a general entry
+
+    def write(self, where: tuple[Position, ...], values: Any, lines: Any) -> None:
+        rows = where[:2]
+        certain = len(where) == 3 and isinstance(where[2], int) and values == 1
+        self.exception[rows] = np.where(self.general[rows], where[2], -1) if certain else -1  # type: ignore[call-overload]
+        self.general[rows] = len(where) == 1 or isinstance(where[1], slice)
+        self.chances[where], self.lines[rows] = values, lines
+
+    def resolved(self) -> Floats:
+        """Published files make an exception to a rule for all states without zeroing what the rule gave."""
+        for action, state in np.argwhere(self.exception >= 0):
+            self.chances[action, state] = np.arange(self.chances.shape[2]) == self.exception[action, state]
+        return self.chances
+
+
 class _Reader:
     def __init__(self, path: Path, text: str) -> None:
         self.words = _Words(path, text)
         self.names: dict[str, dict[Label, int]] = {}
         self.sign = 1
         self.start: Floats | None = None
-        self.tables: dict[str, Floats] = {}  # T and O
-        self.lines: dict[str, Any] = {}  # where each of their rows was last written
+        self.tables: dict[str, _Table] = {}  # T and O
         self.rewards: list[tuple[tuple[Position, ...], Floats]] = []  # a full table would be too large
 
     def read(self) -> Process:
@@ -178,12 +200,12 @@ class _Reader:
     def _opening(self) -> Floats:
         return np.full(self._size("states"), 1 / self._size("states")) if self.start is None else self.start
 
-    def _table(self, kind: str) -> Floats:
+    def _table(self, kind: str) -> _Table:
         if kind not in self.tables:
             shape = tuple(map(self._size, _AXES[kind]))
             if prod(shape) > MAX_CELLS:
                 raise self.words.error(f"the table {kind} has more than the limit of {MAX_CELLS:,} cells")
-            self.tables[kind], self.lines[kind] = np.zeros(shape), np.zeros(shape[:2], int)
+            self.tables[kind] = _Table(shape)
         return self.tables[kind]
 
     def _entry(self, kind: str) -> None:
@@ -196,7 +218,7 @@ class _Reader:
         if kind == "R":
             self.rewards.append((tuple(where), self._numbers(words, shape)))
             return
-        table, lines = self._table(kind), self.words.line
+        table, lines = self._table(kind), np.array(self.words.line)
         match [word for word, _ in words]:
             case ["uniform"] if shape:
                 values: Any = 1 / shape[-1]
@@ -206,17 +228,19 @@ class _Reader:
                 values = self._opening()
             case _:
                 values = self._numbers(words, shape, chances=True)
-                lines = [line for _, line in words[:: shape[1]]] if len(shape) == 2 else lines  # type: ignore[assignment]
-        table[tuple(where)] = values
-        self.lines[kind][tuple(where[:2])] = lines
+                if len(shape) == 2:
+                    lines = np.array([line for _, line in words[:: shape[1]]])
+        table.write(tuple(where), values, lines)
 
     def _normalised(self, kind: str) -> Floats:
-        sums = self._table(kind).sum(axis=2)
+        table = self._table(kind)
+        chances = table.resolved()
+        sums = chances.sum(axis=2)
         for action, state in np.argwhere(abs(sums - 1) > TOLERANCE)[:1]:
             row = f"{kind}: {list(self.names['actions'])[action]} : {list(self.names['states'])[state]}"
             message = f"the probabilities of {row!r} add up to {sums[action, state]:g}, not 1"
-            raise self.words.error(message, self.lines[kind][action, state])
-        return self.tables[kind] / sums[:, :, None]
+            raise self.words.error(message, table.lines[action, state])
+        return chances / sums[:, :, None]
 
     def _process(self) -> Process:
         moves, views = self._normalised("T"), self._normalised("O")
