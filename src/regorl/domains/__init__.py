@@ -2,10 +2,23 @@
 
 from regorl.domains.catalogue import BENCHMARK, REGISTRY
 from regorl.domains.domain import Domain
-from regorl.domains.lookup import get
+from regorl.domains.evaluation import Evaluation, evaluate
+from regorl.domains.lookup import get, parse_parameters, resolve
 from regorl.domains.process import Outcome, OutOfReach, build
 
 NAMES = tuple(BENCHMARK)
 ALL_NAMES = tuple(REGISTRY)
 
-__all__ = ["ALL_NAMES", "NAMES", "Domain", "OutOfReach", "Outcome", "build", "get"]
+__all__ = [
+    "ALL_NAMES",
+    "NAMES",
+    "Domain",
+    "Evaluation",
+    "OutOfReach",
+    "Outcome",
+    "build",
+    "evaluate",
+    "get",
+    "parse_parameters",
+    "resolve",
+]

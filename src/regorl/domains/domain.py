@@ -1,10 +1,11 @@
 """A process with a horizon: logs from it, and exact values in it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import nan
 
-from regorl.domains import beliefs, sampling, values
+from regorl.domains import beliefs, sampling, values, vectors
 from regorl.domains.process import OutOfReach, Process
 from regorl.domains.values import Actor
 from regorl.log.episodes import Log
@@ -20,9 +21,9 @@ class Domain:
     reward_noise: float = 0.0  # the standard deviation of Gaussian noise on every reward
     noise_columns: int = 0  # further observation columns, each uniform on sampling.NOISE at every step
 
-    def simulate(self, episodes: int, seed: int = 0, *, probabilities: bool = False) -> Log:
-        """A log of the logging policy. With one seed, a longer log starts with the shorter one."""
-        return sampling.sample(self, episodes, seed, probabilities=probabilities)
+    def simulate(self, episodes: int, seed: int = 0, *, first: int = 0, probabilities: bool = False) -> Log:
+        """The logging policy's episodes numbered from `first`. Each depends on the seed and its number alone."""
+        return sampling.sample(self, episodes, seed, first=first, probabilities=probabilities)
 
     @cached_property
     def logged(self) -> float:
@@ -32,14 +33,19 @@ class Domain:
     @cached_property
     def optimum(self) -> float:
         """The value of the best policy that sees observations and rewards. Raises OutOfReach."""
-        best = beliefs.optimum(self.process, self.horizon)
+        best = self._best(sees_rewards=True)
         # Noisy rewards tell less than exact ones and more than none, so equal values settle it.
-        if (
-            self.reward_noise
-            and best - beliefs.optimum(self.process, self.horizon, sees_rewards=False) > 1e-9
-        ):
+        if self.reward_noise and best - self._best(sees_rewards=False) > 1e-7:
             raise OutOfReach("the exact optimum is out of reach: the best policy must read noisy rewards")
         return best
+
+    def _best(self, *, sees_rewards: bool) -> float:
+        try:
+            return beliefs.optimum(self.process, self.horizon, sees_rewards=sees_rewards)
+        except OutOfReach:
+            with suppress(OutOfReach):
+                return vectors.optimum(self.process, self.horizon, sees_rewards=sees_rewards)
+            raise
 
     def value(self, model: Actor) -> float:
         """The value of anything that has `start`, `act` and `advance`."""

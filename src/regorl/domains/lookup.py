@@ -1,9 +1,12 @@
 """From a name and parameters to a domain."""
 
 import os
+import re
+from collections.abc import Iterable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import msgspec
 import numpy as np
@@ -13,6 +16,9 @@ from regorl.domains.catalogue.parameters import Horizon
 from regorl.domains.domain import Domain
 from regorl.domains.pomdp import read_pomdp
 from regorl.errors import RegorlError
+
+if TYPE_CHECKING:
+    from regorl.domains.environment import Environment
 
 _NOISES = {
     "reward_noise": Annotated[float, msgspec.Meta(ge=0, le=1e9)],
@@ -30,22 +36,61 @@ def get(name: str | os.PathLike[str], /, **parameters: Any) -> Domain:
     def from_file(horizon: Horizon = 10) -> Domain:
         return Domain(read_pomdp(Path(name)), horizon)
 
-    if not is_exact(name):
-        raise RegorlError(f"there is no domain {name!r}; give a .POMDP file or one of {', '.join(REGISTRY)}")
+    if name not in REGISTRY and not _is_file(name):
+        raise RegorlError(
+            f"there is no domain {name!r}; give a .POMDP file, a Gymnasium id with its version, or one of {', '.join(REGISTRY)}"
+        )
     definition = REGISTRY.get(name, from_file)
     types = get_type_hints(definition, include_extras=True) | _NOISES
     del types["return"]
-    given = checked(name, parameters, types)
+    given = _checked(name, parameters, types)
     noises = {key: given.pop(key) for key in _NOISES if key in given}
     return replace(definition(**given), name=name, **noises)
 
 
-def is_exact(name: str) -> bool:
-    """Whether the name is one for `get`, and not that of a Gymnasium environment."""
-    return name in REGISTRY or name.lower().endswith(".pomdp") or Path(name).is_file()
+def resolve(source: Any, /, **parameters: Any) -> "Domain | Environment":
+    """Like `get`, but also takes a Domain, and a Gymnasium environment or its id.
+
+    An environment takes `horizon`; its other parameters go to `gymnasium.make`.
+    """
+    if isinstance(source, Domain):
+        return replace(source, **_checked(source.name, parameters, {"horizon": Horizon} | _NOISES))
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and not _is_environment(source)):
+        return get(source, **parameters)
+    if not find_spec("gymnasium"):
+        raise RegorlError("Gymnasium environments need an extra: pip install 'regorl[gymnasium]'")
+    from regorl.domains.environment import Environment
+
+    horizon = _checked(str(source), {"horizon": parameters.pop("horizon", None)}, {"horizon": Horizon})
+    return Environment(source, **horizon, **{key: _literal(value) for key, value in parameters.items()})
 
 
-def checked(name: str, parameters: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:
+def parse_parameters(settings: Iterable[str] | None) -> dict[str, str]:
+    """Parameters from the command line's NAME=VALUE."""
+    parts = [setting.partition("=") for setting in settings or ()]
+    for name, equals, _ in parts:
+        if not equals:
+            raise RegorlError(f"write a parameter as NAME=VALUE, not {name!r}")
+    return {name.strip().replace("-", "_"): value.strip() for name, _, value in parts}
+
+
+def _is_environment(name: str) -> bool:
+    return not _is_file(name) and bool(re.search(r"-v\d+$|^[\w.]+:\w", name))
+
+
+def _literal(value: Any) -> Any:
+    """Text such as `false` or `3` as the value that it spells."""
+    try:
+        return msgspec.json.decode(value) if isinstance(value, str) else value
+    except msgspec.DecodeError:
+        return value
+
+
+def _is_file(name: str) -> bool:
+    return name.lower().endswith(".pomdp") or Path(name).is_file()
+
+
+def _checked(name: str, parameters: dict[str, Any], types: dict[str, Any]) -> dict[str, Any]:
     """The parameters that are not None, each as its type. Text is parsed, as from a command line."""
     converted = {}
     for key, value in parameters.items():

@@ -23,10 +23,8 @@ Keys = NDArray[np.uint64]
 
 def sample(domain: "Domain", episodes: int, seed: int, *, first: int = 0, probabilities: bool = False) -> Log:
     """The episodes numbered from `first` on."""
-    if episodes < 1:
-        raise RegorlError(f"simulate at least 1 episode, not {episodes}")
     process, steps = domain.process, domain.process.steps
-    keys = scramble(np.arange(first, first + episodes, dtype=np.uint64), seed)
+    keys = episode_keys(episodes, seed, first)
     openings, lengths, outcomes = _walk(process, domain.horizon, keys)
     ends = np.cumsum(lengths)
     last = outcomes[ends - 1]
@@ -60,6 +58,12 @@ def sample(domain: "Domain", episodes: int, seed: int, *, first: int = 0, probab
         probabilities=process.logging.ravel()[steps.rows][outcomes] if probabilities else None,
     )
     return log_of(batch, Vocabulary(action, tuple(column for column, _ in coded)))
+
+
+def episode_keys(episodes: int, seed: int, first: int = 0) -> Keys:
+    if episodes < 1:
+        raise RegorlError(f"the number of episodes must be at least 1, not {episodes}")
+    return scramble(np.arange(first, first + episodes, dtype=np.uint64), int(seed))
 
 
 def column_names(observed: int, noise: int = 0) -> list[str]:

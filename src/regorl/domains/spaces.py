@@ -1,0 +1,113 @@
+"""Values of discrete Gymnasium spaces as integer columns, and as the labels of a log."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import Env, Space, spaces
+
+from regorl.errors import RegorlError
+from regorl.log.labels import Column, Label, spelling
+
+Labels = Mapping[str, Sequence[Label]]  # for a column's name, what the integers 0, 1, ... stand for
+
+
+def ranges_of(space: Space[Any]) -> list[range]:
+    """The integers that each column of a space can hold."""
+    match space:
+        case spaces.Discrete():
+            return [range(space.start, space.start + space.n)]
+        case spaces.MultiDiscrete():
+            return [range(low, low + n) for low, n in zip(space.start.flat, space.nvec.flat, strict=True)]
+        case spaces.Tuple() | spaces.Dict():
+            return [column for key in _keys(space) for column in ranges_of(space[key])]
+    raise RegorlError(
+        f"only Discrete and MultiDiscrete spaces, and a Tuple or Dict of them, are supported: {space}"
+    )
+
+
+def flatten(space: Any, value: Any, batch: tuple[int, ...] = ()) -> list[Any]:
+    """Each column's integer; or its list of them, for values that are stacked in the shape `batch`."""
+    if isinstance(space, spaces.Discrete):
+        return [np.asarray(value).tolist()]
+    if isinstance(space, spaces.MultiDiscrete):
+        return np.reshape(value, (*batch, -1)).T.tolist()
+    return [column for key in _keys(space) for column in flatten(space[key], value[key], batch)]
+
+
+def unflatten(space: Any, columns: Iterator[int]) -> Any:
+    if isinstance(space, spaces.Discrete):
+        return next(columns)
+    if isinstance(space, spaces.MultiDiscrete):
+        return np.fromiter(columns, space.dtype, space.nvec.size).reshape(space.shape)
+    parts = {key: unflatten(space[key], columns) for key in _keys(space)}
+    return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
+
+
+def _keys(space: Any) -> Any:
+    return space.keys() if isinstance(space, spaces.Dict) else range(len(space))
+
+
+def action_label(columns: Sequence[int]) -> Label:
+    """A log has one action column, so an action of several parts is their text, such as "0 2"."""
+    return columns[0] if len(columns) == 1 else " ".join(map(str, columns))
+
+
+class Translator:
+    """Between an environment's values and a model's labels.
+
+    A model learned on the environment's own integers needs no `labels`. One learned on words does, unless
+    the environment has an attribute of that name.
+    """
+
+    def __init__(self, env: Env[Any, Any], model: Any, labels: Labels | None = None) -> None:
+        self._observations, self._actions = env.observation_space, env.action_space
+        self._choices, width = ranges_of(self._actions), len(ranges_of(self._observations))
+        self._action_words: Sequence[Label] = ()
+        self._words: list[Sequence[Label]] = [()] * width
+        if not (vocabulary := getattr(model, "vocabulary", None)):
+            return
+        if len(vocabulary.observation) != width:
+            raise RegorlError(
+                f"the model has {len(vocabulary.observation)} observation column(s), the environment {width}"
+            )
+
+        def words(column: Column) -> Sequence[Label]:
+            if labels and column.name in labels:
+                return labels[column.name]
+            if column.cuts or all(isinstance(label, int) for label in column.labels):
+                return ()
+            if column.name in (own := getattr(env.unwrapped, "labels", {})):
+                return own[column.name]
+            raise RegorlError(
+                f"the model's column {column.name!r} holds text and the environment gives integers; "
+                f"say what they stand for with labels={{{column.name!r}: [...]}}"
+            )
+
+        self._words = [words(column) for column in vocabulary.observation]
+        self._action_words = words(vocabulary.action) if len(self._choices) == 1 else ()
+
+    def observation(self, value: Any) -> Any:
+        """The label of an observation, or for several columns a tuple of them."""
+        seen = tuple(map(_word, self._words, flatten(self._observations, value)))
+        return seen[0] if len(seen) == 1 else seen
+
+    def label(self, action: Any) -> Label:
+        return _word(self._action_words, action_label(flatten(self._actions, action)))
+
+    def action(self, label: Label) -> Any:
+        """The environment's action for a label."""
+        try:
+            if self._action_words:
+                parts = [[*map(spelling, self._action_words)].index(spelling(label))]
+            else:
+                parts = [int(part) for part in str(label).split()]
+            if all(part in choices for part, choices in zip(parts, self._choices, strict=True)):
+                return unflatten(self._actions, iter(parts))
+        except ValueError:
+            pass
+        raise RegorlError(f"the model chose {label!r}, which is not an action in {self._actions}")
+
+
+def _word(words: Sequence[Label], value: Any) -> Label:
+    return words[value] if words and 0 <= value < len(words) else value
