@@ -29,7 +29,7 @@ def say_json(result: Any) -> None:
 
 
 def check_outputs(*outputs: Path | None, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any long work, an output that cannot be written or that would replace another file in use.
+    """Refuse, before any long work, an output that cannot be written or would replace a file in use.
 
     An input may be a file, a folder or a glob.
     """

@@ -6,6 +6,7 @@ from itertools import pairwise
 from regorl import limits
 from regorl.automaton.components import Clock, Lag, Pattern, Register, Rules, Table
 from regorl.automaton.events import ACTION, REWARD, after, before
+from regorl.automaton.layered import Layered
 from regorl.automaton.product import Component
 from regorl.log.labels import UNKNOWN, Column, Vocabulary, spelling
 from regorl.model.model import Model
@@ -31,7 +32,7 @@ def check(model: Model) -> None:
     fields |= {after(c): alphabets[c] for c in range(len(vocabulary.observation))}
     _need(len(components) <= MAX_PARTS, "the number of memory components")
     for number, component in enumerate(components, 1):
-        _need(set(component.reads) <= set(fields) and _is_sound(component, fields), f"memory {number}")
+        _need(_is_sound(component, fields, vocabulary), f"memory {number}")
 
     seen = [alphabets[column] for column in watched]
     _check_policy(model.policy, [component.size for component in components], seen, actions)
@@ -63,10 +64,15 @@ def _is_labelled(column: Column) -> bool:
     return count <= limits.MAX_LABELS + 1 and binned and len(set(map(spelling, column.labels))) == count
 
 
-def _is_sound(component: Component, fields: dict[int, int]) -> bool:
+def _is_sound(component: Component, fields: dict[int, int], vocabulary: Vocabulary) -> bool:
     def is_known(pattern: Pattern) -> bool:
         return len(pattern) <= len(fields) and all(code < fields[field] for field, code in pattern)
 
+    if isinstance(component, Layered):  # the one kind whose opening reads the context
+        columns = component.columns, component.contexts
+        return columns == (len(vocabulary.observation), len(vocabulary.context))
+    if not fields.keys() >= set(component.reads):
+        return False
     match component:
         case Rules(rules=rules):
             return len(rules) <= MAX_PARTS and all(is_known(rule.pattern) for rule in rules)
@@ -78,7 +84,6 @@ def _is_sound(component: Component, fields: dict[int, int]) -> bool:
         case Table(fields=read, symbols=symbols):
             alphabets = [fields[field] for field in read]
             return bool(read) and all(_fits(symbol, alphabets) for symbol in symbols)
-    return True
 
 
 def _check_policy(policy: Policy, memory: list[int], seen: list[int], actions: int) -> None:

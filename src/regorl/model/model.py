@@ -101,16 +101,16 @@ class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return html
 
     def dot(self) -> str:
-        """The memory as a graph in the DOT language."""
+        """The whole memory as a graph in the DOT language."""
         from regorl.report.diagram import memory_dot
 
-        return memory_dot(self)
+        return memory_dot(self, whole=True)
 
     def svg(self) -> str:
-        """The memory as an SVG picture."""
-        from regorl.report.diagram import to_svg
+        """The memory as an SVG picture. Of a large component it shows the part nearest the start."""
+        from regorl.report.diagram import memory_dot, to_svg
 
-        return to_svg(self.dot())
+        return to_svg(memory_dot(self, whole=False))
 
     def _repr_html_(self) -> str:
         from regorl.report.page import framed
@@ -123,5 +123,5 @@ class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return summary(self)
 
     def __repr__(self) -> str:
-        sizes = f"{len(self.automaton.components)} memory components, {len(self.policy.advice):,} states"
-        return f"<Model with {sizes}, horizon {self.horizon}, expected return {self.assessment.value:.4g}>"
+        sizes = f"components={len(self.automaton.components)} states={len(self.policy.advice)}"
+        return f"<Model {sizes} horizon={self.horizon} value={self.assessment.value:.4g}>"

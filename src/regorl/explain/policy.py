@@ -1,0 +1,103 @@
+"""The policy in brief: states that share advice, and the few conditions that pick them out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+
+from regorl.explain.text import counted, listed
+from regorl.explain.words import Words
+from regorl.model.model import Model
+from regorl.planning.policy import Advice
+from regorl.support.arrays import Flags
+
+Plan = tuple[tuple[int, int], ...]  # (first step, best action) for each stretch of steps
+
+FALLBACK = (
+    "After a history that the log never showed, it does what the log most often did with that observation."
+)
+MOST_PLANS = 8  # with more, states are grouped by the action that their plan opens with
+MOST_STRETCHES = 3
+MOST_VALUES = 5
+
+
+@dataclass(frozen=True)
+class Group:
+    advice: str
+    conditions: list[str]  # any of which calls for this advice, the commonest first
+    unlisted: int  # states of the group that meet none of them
+    share: float  # of the logged steps
+
+
+class Brief:
+    """A policy's known states, arranged for reading."""
+
+    def __init__(self, model: Model) -> None:
+        self.words = Words(model.vocabulary, model.automaton)
+        self.advice = model.policy.advice
+        self.plans = [_plan(advice) for advice in self.advice]
+        self.visits = np.array([sum(advice.counts) for advice in self.advice], float)
+
+    def groups(self, conditions: int, most: int) -> tuple[list[Group], int]:
+        """The `most` commonest groups, each with at most so many `conditions`, and how many are left out."""
+        exact = len(set(self.plans)) <= MOST_PLANS
+        numbers: dict[Plan, int] = {}
+        group_of = np.array(
+            [numbers.setdefault(p if exact else p[:1], len(numbers)) for p in self.plans], int
+        )
+        changing = np.array([len(plan) > 1 for plan in self.plans], bool)
+        shares = np.bincount(group_of, self.visits) / max(self.visits.sum(), 1)
+        plans, groups = list(numbers), []
+        for group in np.argsort(-shares, kind="stable")[:most]:
+            inside = group_of == group
+            advice = self.plan(plans[group])
+            if not exact and (count := int(changing[inside].sum())):
+                advice += f" (changing at later steps in {counted(count, 'state')})"
+            groups.append(Group(advice, *self._cover(inside, conditions), float(shares[group])))
+        return groups, len(plans) - len(groups)
+
+    def plan(self, plan: Plan) -> str:
+        (_, opening), *later = plan
+        told = [f"{self.words.action(action)} from step {step}" for step, action in later[:MOST_STRETCHES]]
+        if len(later) > MOST_STRETCHES:
+            told[-1] = counted(len(later) - MOST_STRETCHES + 1, "more change")
+        return ", then ".join([self.words.action(opening), *told])
+
+    @cached_property
+    def _states(self) -> np.ndarray:
+        return np.array([advice.state for advice in self.advice], np.int32).T
+
+    def _cover(self, inside: Flags, most: int) -> tuple[list[str], int]:
+        """Conditions that known states meet only when `inside`, and how many of those meet none."""
+        left, conditions = inside.copy(), list[str]()
+        while left.any() and len(conditions) < most:
+            text, met = self._condition(int(np.argmax(np.where(left, self.visits, -1))), inside)
+            conditions.append(text)
+            left &= ~met
+        return conditions, int(left.sum())
+
+    def _condition(self, example: int, inside: Flags) -> tuple[str, Flags]:
+        """One state's description, less each position that it can do without, the last one widened."""
+        states, words = self._states, self.words
+        differs = states != states[:, [example]]
+        misses, kept = differs.sum(axis=0), list[int]()
+        for position in reversed(range(len(states))):
+            if inside[misses == differs[position]].all():
+                misses -= differs[position]
+            else:
+                kept.insert(0, position)
+        if not kept:
+            return "always", inside
+        *fixed, last = kept
+        near = misses == differs[last]
+        met = near & ~np.isin(states[last], states[last][near & ~inside])
+        values = [words.held(last, code) for code in np.unique(states[last][met]).tolist()]
+        parts = [f"{words.position(p)} is {words.held(p, int(states[p, example]))}" for p in fixed]
+        parts.append(f"{words.position(last)} is {listed(values, 'or', MOST_VALUES)}")
+        return f"when {' and '.join(parts)}", met
+
+
+def _plan(advice: Advice) -> Plan:
+    stretches = zip(advice.steps, (ranking[0] for ranking in advice.rankings), strict=True)
+    return tuple(next(run) for _, run in groupby(stretches, key=lambda stretch: stretch[1]))

@@ -1,0 +1,102 @@
+"""A model as a screen of plain text."""
+
+from collections.abc import Sequence
+from textwrap import fill
+
+from regorl.assessment.result import Assessment
+from regorl.automaton.events import ACTION, before
+from regorl.explain import values
+from regorl.explain.memory import NO_MEMORY, Memory, memories
+from regorl.explain.policy import FALLBACK, Brief
+from regorl.explain.text import counted, listed, number, printable
+from regorl.explain.words import Words
+from regorl.model.model import Model
+
+WIDTH = 100
+MOST_HISTORIES = 8
+
+
+def summary(model: Model) -> str:
+    memory = [line for told in memories(model) for line in _memory(told)] or [NO_MEMORY]
+    sections = [
+        section("Log", [source(model)]),
+        section("Memory", memory),
+        section("Policy", _policy(model)),
+        assessed(model, model.assessment),
+        section("Notes", model.training.notes),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def source(model: Model) -> str:
+    """What the model was learned from."""
+    training, vocabulary, words = model.training, model.vocabulary, Words(model.vocabulary, model.automaton)
+    columns = [
+        (ACTION, vocabulary.action),
+        *((before(c), column) for c, column in enumerate(vocabulary.columns)),
+    ]
+    sizes = (f"{counted(len(column.labels), 'value')} of {words.name(field)}" for field, column in columns)
+    return (
+        f"{counted(training.episodes, 'episode')} of up to {counted(training.longest, 'step')}, "
+        f"{training.steps:,} in all, with {listed(sizes, most=6)}."
+    )
+
+
+def assessed(model: Model, assessment: Assessment) -> str:
+    rows = [(told.name, told.value, f"({told.interval})") for told in values.returns(assessment)]
+    lines = [*table(rows), assessment.verdict]
+    if assessment.unsupported >= 0.01:
+        lines.append(values.unsupported(assessment))
+    told = section(f"Expected return per episode, {values.measure(model, assessment)}", lines)
+    if assessment.history is None:
+        return told
+    fits = table([(fit.name, f"{fit.log_likelihood:z.4f}", "") for fit in assessment.history.fits])
+    title = "Held-out log-likelihood per step (higher is better)"
+    return f"{told}\n\n{section(title, [*fits, values.history_verdict(assessment.history)])}"
+
+
+def section(title: str, lines: Sequence[str]) -> str:
+    """A title over indented, wrapped lines; nothing when there are no lines."""
+
+    def wrapped(line: str) -> str:
+        text = printable(line)
+        indent = " " * (2 + len(text) - len(text.lstrip()))
+        hanging = indent if text.endswith(".") else f"{indent}    "
+        return fill(
+            f"  {text}", WIDTH, subsequent_indent=hanging, break_on_hyphens=False, break_long_words=False
+        )
+
+    return "\n".join([title, *map(wrapped, lines)]) if lines else ""
+
+
+def table(rows: Sequence[tuple[str, str, str]]) -> list[str]:
+    """Rows of a name, a number and a remark, aligned."""
+    names, numbers = (max((len(row[column]) for row in rows), default=0) for column in (0, 1))
+    return [f"{name:<{names}}  {value:>{numbers}}  {remark}".rstrip() for name, value, remark in rows]
+
+
+def _memory(memory: Memory) -> list[str]:
+    evidence = [] if memory.evidence is None else [f"Evidence: {number(memory.evidence)} nats."]
+    first, *rest = memory.sentences + evidence
+    lines = [first, *(f"  {sentence}" for sentence in rest)] if len(rest) > 2 else [" ".join([first, *rest])]
+    if memory.needs_histories:
+        commonest = sorted(memory.histories, key=lambda history: -history.share)[:MOST_HISTORIES]
+        shown = [history for history in memory.histories if history in commonest]
+        lines += [f"  state {history.value}, for example: {'; '.join(history.steps)}" for history in shown]
+        if len(memory.histories) > len(shown):
+            lines.append("  The report has examples of more states.")
+    return lines
+
+
+def _policy(model: Model) -> list[str]:
+    brief = Brief(model)
+    groups, left_out = brief.groups(conditions=3, most=10)
+    lines = []
+    for group in groups:
+        lines.append(f"Take {brief.words.name(ACTION)} {group.advice}")
+        lines += [f"  {condition}" for condition in group.conditions]
+        if group.unlisted:
+            lines.append(f"  and in {counted(group.unlisted, 'more state')}")
+    if left_out:
+        lines.append(f"Rarer states call for {counted(left_out, 'other action')}.")
+    return [*lines, FALLBACK]

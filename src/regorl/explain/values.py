@@ -1,0 +1,62 @@
+"""An assessment in words."""
+
+from dataclasses import dataclass
+from math import floor, inf, log10
+
+from regorl.assessment.result import Assessment, Estimate, HistoryCheck
+from regorl.explain.text import counted, percent
+from regorl.model.model import Model
+
+
+@dataclass(frozen=True)
+class Return:
+    name: str
+    estimate: Estimate
+    value: str
+    interval: str
+
+
+def returns(assessment: Assessment) -> list[Return]:
+    """The policy first and the log last, with as many decimals as the narrowest interval deserves."""
+    named = {
+        "The learned policy": Estimate(assessment.value, assessment.lower, assessment.upper),
+        "Learned without memory": assessment.memoryless,
+        "The log": Estimate(assessment.logged, assessment.logged_lower, assessment.logged_upper),
+    }
+    estimates = {name: estimate for name, estimate in named.items() if estimate}
+    width = min((e.upper - e.lower for e in estimates.values() if 0 < e.upper - e.lower < inf), default=0.1)
+    decimals = max(1 - floor(log10(width)), 0)
+
+    def shown(value: float) -> str:
+        return f"{value:z,.{decimals}f}" if decimals <= 8 and abs(value) < 1e12 else f"{value:.6g}"
+
+    return [
+        Return(name, e, shown(e.value), f"{shown(e.lower)} to {shown(e.upper)}")
+        for name, e in estimates.items()
+    ]
+
+
+def measure(model: Model, assessment: Assessment) -> str:
+    """What the returns are returns of."""
+    discount = f", discounted by {model.training.discount:g} a step" * (model.training.discount != 1)
+    intervals = f"{100 * assessment.confidence:g}% intervals"
+    return f"over at most {counted(model.horizon, 'step')}{discount}, with {intervals}"
+
+
+def unsupported(assessment: Assessment) -> str:
+    chance = percent(assessment.unsupported)
+    return f"An episode under the policy reaches a choice that the log never made with a chance of {chance}."
+
+
+def history_verdict(check: HistoryCheck) -> str:
+    matters = (
+        "History matters: memory predicts this log clearly better than none."
+        if check.matters
+        else "This log does not show that history matters."
+    )
+    left = (
+        "Recent steps still predict outcomes once the learned state is known, so some memory is missing."
+        if check.unexplained
+        else "No dependence on recent steps was found beyond the learned state."
+    )
+    return f"{matters} {left}"
