@@ -5,3 +5,5 @@ MAX_ACTIONS = 1_000
 MAX_HORIZON = 100_000
 MAX_STATES = 200_000  # pairs of memory and observation in one model
 MAX_MODEL_BYTES = 128 * 2**20
+MAX_UNPACKED_BYTES = 2**30  # of a gzipped log, which is unpacked in memory
+MAX_BINS = 1_000

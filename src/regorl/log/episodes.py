@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,37 @@ from regorl.log.roles import Roles
 from regorl.support.arrays import Flags, Floats, Ints, offsets_of, ranges
 from regorl.support.workers import in_parallel
 
+if TYPE_CHECKING:
+    import polars as pl
+
 Result = TypeVar("Result")
 
 # How an episode ended. UNSTATED: the log has no column that says.
 UNSTATED, TERMINATED, TRUNCATED = 0, 1, 2
 
 _PER_STEP = ("observations", "actions", "rewards", "probabilities", "allowed")
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What it takes to write a batch back as the rows that it was read from."""
+
+    names: "pl.DataFrame"  # [E] the episode and group columns
+    rows: Ints  # [S] each step's position in the source
+    steps: NDArray[Any] | None  # [S] the step column
+    final_rows: bool  # whether the source closes episodes with a row that has only an observation
+
+    def take(self, episodes: Ints, steps: Ints) -> "Origin":
+        order = None if self.steps is None else self.steps[steps]
+        return Origin(self.names[episodes], self.rows[steps], order, self.final_rows)
+
+    @staticmethod
+    def join(parts: Sequence["Origin"]) -> "Origin":
+        import polars as pl
+
+        steps = [part.steps for part in parts if part.steps is not None]
+        names, rows = pl.concat(part.names for part in parts), np.concatenate([part.rows for part in parts])
+        return Origin(names, rows, np.concatenate(steps) if steps else None, parts[0].final_rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +61,7 @@ class Episodes:
     groups: NDArray[np.uint64]  # [E] a hash of its group; without groups, its key
     probabilities: Floats | None = None  # [S] the logging policy's probability of the action
     allowed: Flags | None = None  # [S, actions] which actions were open
+    origin: Origin | None = None  # absent from simulated episodes
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -58,16 +84,18 @@ class Episodes:
         """The chosen episodes, in the order given."""
         steps = ranges(self.offsets[:-1][chosen], self.lengths[chosen])
         arrays = self._arrays().items()
-        return Episodes(**{name: array[steps if name in _PER_STEP else chosen] for name, array in arrays})
+        taken = {name: array[steps if name in _PER_STEP else chosen] for name, array in arrays}
+        return Episodes(**taken, origin=self.origin and self.origin.take(np.arange(len(self))[chosen], steps))
 
     @staticmethod
     def join(batches: Sequence["Episodes"]) -> "Episodes":
-        names = batches[0]._arrays()
-        return Episodes(**{name: np.concatenate([getattr(b, name) for b in batches]) for name in names})
+        joined = {name: np.concatenate([getattr(b, name) for b in batches]) for name in batches[0]._arrays()}
+        origins = [batch.origin for batch in batches if batch.origin]
+        return Episodes(**joined, origin=Origin.join(origins) if len(origins) == len(batches) else None)
 
     def _arrays(self) -> dict[str, Any]:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: array for name, array in arrays.items() if array is not None}
+        return {name: array for name, array in arrays.items() if isinstance(array, np.ndarray)}
 
 
 # A batch is in memory, or is a picklable function that reads it.
@@ -84,6 +112,9 @@ class Log:
     episodes: int
     steps: int
     longest: int
+    notes: tuple[str, ...] = ()  # sentences on choices made in reading, which the user should see
+    # Bins lose the raw numbers, so a binned log can read its source again, in another vocabulary.
+    reread: Callable[[Vocabulary], "Log"] | None = None
 
     @staticmethod
     def of(episodes: Episodes, vocabulary: Vocabulary, roles: Roles) -> "Log":

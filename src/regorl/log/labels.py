@@ -1,5 +1,6 @@
 """The user's labels and their integer codes."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property
 from math import isfinite
@@ -13,17 +14,31 @@ from regorl.errors import RegorlError
 Label = int | str | None  # None is the blank observation
 UNKNOWN = -1  # the code of a value that was not logged, or that the vocabulary lacks
 
+WHOLE = r"^(0|-?[1-9][0-9]*)(?:\.0+)?$"  # a plain integer, perhaps written as 337.0; 007 is text
+NOT_MEASURED = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "-", "."})  # in a binned column
+_whole = re.compile(WHOLE).match
+
 
 def spelling(value: Any) -> str | None:
-    """The text by which a value is looked up, so that 3, 3.0 and "3" find the same label."""
-    if isinstance(value, str):
-        return value or None
+    """The text by which a value is looked up: 3, 3.0, "3" and "3.0" are alike, as are True and "TRUE"."""
     if isinstance(value, Real) and not isinstance(value, bool):
         if value != value:
             return None
         if isfinite(value) and value == int(value):  # type: ignore[call-overload]
             return str(int(value))  # type: ignore[call-overload]
-    return None if value is None else str(value)
+    text = "" if value is None else str(value).strip()
+    if text.endswith("0") and (whole := _whole(text)):
+        return whole[1]
+    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text or None
+
+
+def number(text: str | None) -> float | None:
+    """The number that a label spells, if any."""
+    try:
+        value = float(text or "nan")
+    except ValueError:
+        return None
+    return None if value != value or "_" in str(text) else value
 
 
 class Column(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -41,14 +56,21 @@ class Column(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def _codes(self) -> dict[str | None, int]:
         return {spelling(label): code for code, label in enumerate(self.labels)}
 
+    @cached_property
+    def _fractions(self) -> dict[float | None, int]:
+        """So that 0.5 finds the label "0.50"."""
+        values = ((number(text), code) for text, code in self._codes.items() if text and "." in text)
+        return {value: code for value, code in values if value is not None}
+
     def code(self, value: Any) -> int:
         text = spelling(value)
-        if self.cuts and text is not None and text not in self._codes:
-            try:
-                return bisect_right(self.cuts, float(text))
-            except ValueError:
-                return UNKNOWN
-        return self._codes.get(text, UNKNOWN)
+        if text in self._codes or text is None:
+            return self._codes.get(text, UNKNOWN)
+        if not self.cuts:
+            return UNKNOWN if isinstance(value, str) else self._fractions.get(number(text), UNKNOWN)
+        if (measured := number(text)) is not None:
+            return bisect_right(self.cuts, measured)
+        return self._codes.get(None, UNKNOWN) if text.lower() in NOT_MEASURED else UNKNOWN
 
 
 class Vocabulary(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,0 +1,82 @@
+"""regorl inspect"""
+
+from typing import Annotated, Any
+
+import typer
+
+from regorl.cli.log_options import LogPath, log_options
+from regorl.cli.output import AsJson, say, say_json
+from regorl.explain.text import counted, listed, number, printable
+
+_SHOWN_STEPS = 12
+
+
+@log_options()
+def inspect(
+    log: LogPath,
+    roles: dict[str, Any],
+    horizon: Annotated[int | None, typer.Option(min=1, help="The horizon that learn will be given.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how a log is understood: its counts, its labels, its endings and one episode."""
+    from regorl.log.read import read_for_inspection
+    from regorl.log.summary import summarize
+
+    summary = summarize(read_for_inspection(log, **roles), horizon)
+    if as_json:
+        say_json(summary)
+    else:
+        say("\n".join([*_overview(summary), "", *_example(summary)]))
+        for note in summary.notes:
+            say(f"\nNote: {note}")
+
+
+def _overview(summary: Any) -> list[str]:
+    groups = f", in {counted(summary.groups, 'group')}" if summary.groups else ""
+    lengths, roles = summary.lengths, summary.roles
+    facts = [("Length", f"{lengths.least:,} to {lengths.most:,} steps, {number(lengths.mean)} on average")]
+    facts.append(("Episode", ", ".join(map(repr, roles["episode"]))))
+    facts.append(("Order", f"by {roles['step'][0]!r}" if "step" in roles else "as in the file"))
+    for column in summary.columns:
+        common = list(zip(column.labels, column.counts, strict=True))
+        common = common if column.cuts else sorted(common, key=lambda pair: -pair[1])
+        labels = listed((f"{_label(label)} ({count:,})" for label, count in common), most=8)
+        size = counted(len(column.cuts) + 1, "bin") if column.cuts else counted(len(common), "label")
+        facts.append((column.role.capitalize(), f"{column.name!r}, {size}: {labels}"))
+    if rewards := summary.rewards:
+        spread = f"{number(rewards.least)} to {number(rewards.most)}"
+        facts.append(("Reward", f"{roles['reward'][0]!r}, {spread}; mean return {number(summary.mean_return)}"))
+    for role in ("next_observation", "group", "probability", "allowed"):
+        if role in roles:
+            facts.append((role.replace("_", " ").capitalize(), ", ".join(map(repr, roles[role]))))
+    if "terminated" in roles:
+        reason = f"as {roles['terminated'][0]!r} says"
+    else:
+        reason = f"an episode of under {counted(summary.full_length, 'step')} counts as terminated"
+        reason += f", unless {roles['truncated'][0]!r} says otherwise" if "truncated" in roles else ""
+    cut_short = summary.episodes - summary.terminated
+    facts.append(("Endings", f"{summary.terminated:,} terminated and {cut_short:,} truncated: {reason}"))
+    facts.append(("Last observation", f"known for {counted(summary.with_final_observation, 'episode')}"))
+    title = f"{counted(summary.episodes, 'episode')}, {counted(summary.steps, 'step')}{groups}"
+    return [title, *(f"  {name:<17}{text}" for name, text in facts)]
+
+
+def _example(summary: Any) -> list[str]:
+    example = summary.example
+    name = ", ".join(f"{column} = {value}" for column, value in example.id.items())
+    lines = [f"One episode ({name})" + (f", in context {_labels(example.context)}:" if example.context else ":")]
+    for index, step in enumerate(example.steps[:_SHOWN_STEPS]):
+        got = "" if step.reward is None else f", got {step.reward:g}"
+        lines.append(f"  {index:>2}  saw {_labels(step.observation)}, did {_label(step.action)}{got}")
+    if len(example.steps) > _SHOWN_STEPS:
+        lines.append(f"      ... {counted(len(example.steps) - _SHOWN_STEPS, 'more step')}")
+    final = f"saw {_labels(example.final)}, and " if example.final else ""
+    return [*lines, f"      {final}{'terminated' if example.terminated else 'was truncated'}"]
+
+
+def _labels(labels: list[Any]) -> str:
+    return _label(labels[0]) if len(labels) == 1 else f"({', '.join(map(_label, labels))})"
+
+
+def _label(label: Any) -> str:
+    return "(blank)" if label is None else printable(str(label))

@@ -1,0 +1,67 @@
+"""The flags of every command that reads a log."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from regorl.errors import RegorlError
+
+LogPath = Annotated[
+    str, typer.Argument(metavar="LOG", help="A CSV, TSV, Parquet, JSON Lines or xlsx file, a folder or a glob.")
+]
+
+_FLAGS = {
+    "episode": "Column that tells episodes apart. Repeat for several.",
+    "step": "Column with the order within an episode, a number or a time. Without one, file order.",
+    "observation": "Column seen before the action. Repeat for several.",
+    "next_observation": "Column seen after the action. Repeat for several.",
+    "action": "Column with the action.",
+    "reward": "Column with the reward paid for that action.",
+    "terminated": "Column that is true where the process itself ended.",
+    "truncated": "Column that is true where the episode was cut short.",
+    "group": "Column with the person or site that episodes share. Repeat for several.",
+    "context": "Column that is fixed within an episode and known at its start. Repeat for several.",
+    "probability": "Column with the logging policy's probability of the action.",
+    "allowed": "Column that lists the open actions, like left|right.",
+    "bins": "Bin a numeric column: dose=5 for quantiles, dose=1.5,10 for cut points, dose=0 for none.",
+}
+
+
+def log_options(*, bins: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Replace a command's parameter `roles` by the flags. It gets those given, as keywords for `read_log`.
+
+    A command that reads a log for an existing model passes `bins=False`.
+    """
+    flags = [name for name in _FLAGS if bins or name != "bins"]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(**options: Any) -> None:
+            roles = {name: value for name in flags if (value := options.pop(name, None))}
+            if "bins" in roles:
+                roles["bins"] = dict(map(_binning, roles["bins"]))
+            command(**options, roles=roles)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "roles"]
+        run.__signature__ = inspect.Signature([*own, *map(_parameter, flags)])  # type: ignore[attr-defined]
+        run.__annotations__ = {name: p.annotation for name, p in inspect.signature(run).parameters.items()}
+        return run
+
+    return decorate
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    option = typer.Option(help=_FLAGS[name], metavar="[COLUMN=]BINS" if name == "bins" else "COLUMN")
+    annotation = Annotated[list[str] | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _binning(text: str) -> tuple[str, int | list[float]]:
+    column, _, how = text.rpartition("=")
+    try:
+        return column, int(how) if how.isdigit() else [float(cut) for cut in how.rstrip(",").split(",")]
+    except ValueError:
+        raise RegorlError(f"--bins takes a count (dose=5) or cut points (dose=1.5,10), not {text!r}") from None

@@ -1,0 +1,229 @@
+"""From the coded rows of whole episodes to a checked batch."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regorl.limits import MAX_HORIZON
+from regorl.log.alphabets import allowed_actions, codes_of
+from regorl.log.cells import narrow, refuse
+from regorl.log.episodes import TERMINATED, TRUNCATED, UNSTATED, Episodes, Origin
+from regorl.log.labels import UNKNOWN, Column, Vocabulary
+from regorl.log.roles import Roles
+from regorl.log.rows import Parsed, Rows, label_key
+from regorl.log.table import RowError
+from regorl.support.arrays import Flags, Ints, offsets_of, scramble
+
+Cells = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Coding:
+    """What all the pieces of a log have in common."""
+
+    roles: Roles
+    vocabulary: Vocabulary
+    allowed: Column  # the distinct cells of the allowed column
+    names: pl.Schema  # of the episode and group columns
+    step_type: np.dtype[Any] | None
+    final_rows: bool
+
+    def recode(self, parsed: Parsed, first_row: int) -> Rows:
+        """A piece's rows in the log's codes and positions."""
+        rows, vocabulary = parsed.rows, self.vocabulary
+        assert rows is not None
+        columns = {
+            "observation": vocabulary.observation,
+            "next": vocabulary.observation,
+            "context": vocabulary.context,
+            "action": (vocabulary.action,),
+            "allowed": (self.allowed,),
+        }
+        cells = dict(rows.cells)
+        for key, values in parsed.values.items():
+            role, index = key.split()
+            cells[key] = codes_of(columns[role][int(index)], values).take(cells[key])
+        cells["row"] = cells["row"] + (np.int32 if first_row + parsed.height < 2**31 else np.int64)(first_row)
+        return Rows(rows.ids, rows.groups, rows.lengths, rows.names, cells)
+
+
+def assemble(coding: Coding, parts: list[Rows]) -> Episodes:
+    """The episodes in the order of their ids. The parts are in the source's order."""
+    rows, roles = Rows.join(parts).sorted(), coding.roles
+    opens = np.concatenate([[True], rows.ids[1:] != rows.ids[:-1]])
+    regrouped = ~opens & (rows.groups != np.roll(rows.groups, 1))
+    complaint = f"the group {list(roles.group)} changes within an episode. {_SPLIT}"
+    refuse(regrouped, lambda _: complaint, rows.cells["row"][rows.offsets[:-1]])
+    heads = np.flatnonzero(opens)
+    lengths = np.diff(rows.offsets[heads], append=len(rows))
+    cells = _in_step_order(rows.cells, lengths)
+    last = np.cumsum(lengths) - 1
+
+    closed = cells[label_key("action")][last] == UNKNOWN
+    _check_steps(roles, cells, lengths, closed)
+    contexts = _contexts(coding, cells, lengths)
+    observations, finals = _observations(coding, cells, lengths, closed)
+    endings = _endings(roles, cells, last, closed)
+    if closed.any():
+        steps = cells[label_key("action")] != UNKNOWN
+        cells, observations = {key: values[steps] for key, values in cells.items()}, observations[steps]
+        lengths = lengths - closed
+    too_long = f"its episode has more than the limit of {MAX_HORIZON:,} steps. {_SPLIT}"
+    refuse(lengths > MAX_HORIZON, lambda _: too_long, cells["row"][offsets_of(lengths)[:-1]])
+
+    actions, keys = cells[label_key("action")].astype(np.int32), scramble(rows.ids[heads], 0)
+    order = cells["step"].astype(coding.step_type, copy=False) if roles.step else None
+    return Episodes(
+        lengths=lengths,
+        observations=observations,
+        actions=actions,
+        rewards=cells["reward"] if roles.reward else np.zeros(len(actions)),
+        finals=finals,
+        contexts=contexts,
+        endings=endings,
+        keys=keys,
+        groups=scramble(rows.groups[heads], 0) if roles.group else keys,
+        probabilities=cells.get("probability"),
+        allowed=_allowed(coding, cells) if roles.allowed else None,
+        origin=Origin(rows.names[heads].cast(coding.names), cells["row"], order, coding.final_rows),
+    )
+
+
+_SPLIT = "If these are several episodes, name every column that tells them apart (repeat --episode)"
+
+
+def _continuing(lengths: Ints) -> Flags:
+    """[rows - 1] Whether the next row is of the same episode."""
+    same = np.ones(lengths.sum(), bool)
+    same[np.cumsum(lengths) - 1] = False
+    return same[:-1]
+
+
+def _in_step_order(cells: Cells, lengths: Ints) -> Cells:
+    steps = cells.get("step")
+    if steps is None or not ((steps[1:] < steps[:-1]) & _continuing(lengths)).any():
+        return cells
+    order = np.lexsort((steps, narrow(np.repeat(np.arange(len(lengths)), lengths))))
+    return {key: values[order] for key, values in cells.items()}
+
+
+def _check_steps(roles: Roles, cells: Cells, lengths: Ints, closed: Flags) -> None:
+    """Every row is a whole step, but for a final row with only an observation."""
+    rows, idle = cells["row"], cells[label_key("action")] == UNKNOWN
+    if idle.any():
+        final = np.zeros_like(idle)
+        final[np.cumsum(lengths) - 1] = closed & (lengths > 1) & bool(roles.observation)
+        if roles.reward:
+            final &= np.isnan(cells["reward"])
+        missing = (
+            f"the action in column {roles.action!r} is missing. Fill it in, with a label such as 'none' if "
+            "nothing was done. Only an episode's final row may go without, and then it has no reward either"
+        )
+        refuse(idle & ~final, lambda _: missing, rows)
+
+    def check(role: str, valid: Callable[[Any], Flags], remedy: str) -> None:
+        def complaint(row: int) -> str:
+            value = "missing or NaN" if np.isnan(cells[role][row]) else cells[role][row]
+            return f"the {role} in column {getattr(roles, role)!r} is {value}. {remedy}"
+
+        if role in cells:
+            refuse(~(valid(cells[role]) | idle), complaint, rows)
+
+    check("reward", np.isfinite, "Give every action a finite reward, 0 if nothing was paid")
+    chance = "It must be the logging policy's chance of the action taken: above 0 and at most 1"
+    check("probability", lambda p: (p > 0) & (p <= 1), chance)
+
+
+def _matrix(cells: Cells, role: str, columns: int, rows: Ints | slice = slice(None)) -> Ints:
+    codes = np.empty((len(cells["row"][rows]), columns), np.int32)
+    for column in range(columns):
+        codes[:, column] = cells[label_key(role, column)][rows]
+    return codes
+
+
+def _blanks(columns: tuple[Column, ...]) -> Ints:
+    return np.array([column.code(None) for column in columns], np.int32)
+
+
+def _contexts(coding: Coding, cells: Cells, lengths: Ints) -> Ints:
+    """Each episode's context is on its first row. Later rows repeat it or leave it blank."""
+    columns = coding.vocabulary.context
+    contexts = _matrix(cells, "context", len(columns), offsets_of(lengths)[:-1])
+    for index, name in enumerate(coding.roles.context):
+        codes = cells[label_key("context", index)]
+        changed = (codes != np.repeat(contexts[:, index], lengths)) & (codes != columns[index].code(None))
+        complaint = f"the context in column {name!r} changes within an episode. Make it an observation. {_SPLIT}"
+        refuse(changed, lambda _: complaint, cells["row"])  # noqa: B023
+    return contexts
+
+
+def _observations(coding: Coding, cells: Cells, lengths: Ints, closed: Flags) -> tuple[Ints, Ints]:
+    """What was seen before each row's action, and after each episode's last."""
+    roles, columns = coding.roles, coding.vocabulary.observation
+    width, blank, last = len(columns), _blanks(columns), np.cumsum(lengths) - 1
+    finals = np.full((len(lengths), width), UNKNOWN, np.int32)
+    if roles.observation:
+        seen = _matrix(cells, "observation", width)
+    elif roles.next_observation:
+        seen = np.roll(_matrix(cells, "next", width), 1, axis=0)
+        seen[last - lengths + 1] = blank
+    else:
+        return np.tile(blank, (len(cells["row"]), 1)), np.tile(blank, (len(lengths), 1))
+    if roles.next_observation:
+        if roles.observation:
+            _check_alignment(coding, cells, lengths)
+        finals = _matrix(cells, "next", width, last)
+        # A blank after the last action means "not logged", unless blanks are also seen along the way.
+        if (empty := (finals == blank).all(axis=1)).any():
+            along = (seen[1:] == blank).all(axis=1) & _continuing(lengths)
+            if empty.all() or not along.any():
+                finals[empty] = UNKNOWN
+    finals[closed] = seen[last[closed]]
+    return seen, finals
+
+
+def _check_alignment(coding: Coding, cells: Cells, lengths: Ints) -> None:
+    roles, continuing = coding.roles, _continuing(lengths)
+    for index, column in enumerate(coding.vocabulary.observation):
+        after, before = cells[label_key("next", index)][:-1], cells[label_key("observation", index)][1:]
+        if (differs := (after != before) & continuing & (after != column.code(None))).any():
+            row = int(differs.argmax())
+            complaint = (
+                f"column {roles.next_observation[index]!r} holds {column.labels[after[row]]!r}, but the next step "
+                f"has {column.labels[before[row]]!r} in column {roles.observation[index]!r}. Look for missing or "
+                "misordered rows, or use one of the two columns alone (--next-observation '')"
+            )
+            raise RowError(int(cells["row"][row]), complaint)
+
+
+def _endings(roles: Roles, cells: Cells, last: Ints, closed: Flags) -> Ints:
+    """A column that says how episodes end is believed when it says no, too."""
+    otherwise = TRUNCATED if roles.terminated else UNSTATED
+    endings = np.full(len(last), otherwise, np.int8)
+    for role, ending in (("truncated", TRUNCATED), ("terminated", TERMINATED)):
+        if role in cells:
+            early = cells[role].copy()
+            endings[early[last] | early[last - closed]] = ending
+            early[last] = early[last - closed] = False
+            complaint = f"it follows a row on which column {getattr(roles, role)!r} ended the episode. {_SPLIT}"
+            refuse(early[:-1], lambda _: f"{complaint}, or else remove the rows after the end", cells["row"][1:])  # noqa: B023
+    return endings
+
+
+def _allowed(coding: Coding, cells: Cells) -> Flags:
+    action, listed, taken = coding.vocabulary.action, cells[label_key("allowed")], cells[label_key("action")]
+    texts = [None if label is None else str(label) for label in coding.allowed.labels]
+    allowed = allowed_actions(action, texts)[listed]
+
+    def complaint(row: int) -> str:
+        return (
+            f"the action {action.labels[taken[row]]!r} is not among those that column {coding.roles.allowed!r} "
+            f"allows, {texts[listed[row]]!r}. List the open actions by their labels, like left|right"
+        )
+
+    refuse(~allowed[np.arange(len(taken)), taken], complaint, cells["row"])
+    return allowed

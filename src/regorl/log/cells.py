@@ -1,0 +1,147 @@
+"""Reading a column of any type as labels, numbers, flags or ids. Most work is done on its distinct values."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from regorl.errors import RegorlError
+from regorl.log.labels import WHOLE
+from regorl.log.table import RowError, Table
+from regorl.support.arrays import Flags, Floats, Ints, offsets_of, ranges, scramble
+
+Hashes = NDArray[np.uint64]
+
+# Text that a spreadsheet would run as a formula. In delimited files an apostrophe goes before it.
+FORMULA = r"'*[=+\-@][\s\S]"
+_TRUE, _FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0", "", "na")
+
+
+def refuse(faulty: Flags, complaint: Callable[[int], str], rows: Ints | None = None) -> None:
+    """Raise for the first faulty row, if there is one."""
+    if faulty.any():
+        found = np.flatnonzero(faulty)
+        first = int(found[0] if rows is None else found[rows[found].argmin()])
+        raise RowError(first if rows is None else int(rows[first]), complaint(first))
+
+
+def narrow(values: Ints) -> Ints:
+    """The same integers in the smallest signed type."""
+    return values.astype(np.min_scalar_type(min(int(values.min(initial=0)), -1 - int(values.max(initial=0)))))
+
+
+def as_text(column: pl.Series, table: Table) -> pl.Series:
+    """Each value as it would stand in a clean CSV file, or null for a blank."""
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise RegorlError(f"column {column.name!r} holds {column.dtype} values. Give each part its own column")
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).replace("-0.0", "0.0")
+    text = column.cast(pl.String).str.strip_chars()
+    if table.delimited and text.str.starts_with("'").any():
+        text = text.str.replace(f"^'({FORMULA})", "$1")
+    return text.replace("", None)
+
+
+def categories(column: pl.Series, table: Table) -> tuple[Ints, pl.Series]:
+    """A code for each row, and the text of each code."""
+    if column.dtype.is_integer() or column.dtype == pl.Boolean:
+        if not column.has_nulls() and 0 <= column.min() <= column.max() < 2**15:  # type: ignore[operator]
+            values = column.unique().sort()
+            codes = np.zeros(int(values[-1]) + 1, np.int16)
+            codes[values.cast(pl.Int16).to_numpy()] = np.arange(len(values))
+            return narrow(codes).take(column.cast(pl.Int16).to_numpy()), as_text(values, table)
+    if column.dtype != pl.String:
+        column = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else as_text(column, table)
+    pool = pl.Categories.random()
+    coded = column.cast(pl.Categorical(pool))
+    values, physical = pool.to_series().alias(column.name), coded.to_physical()
+    if column.has_nulls():
+        values, physical = values.extend_constant(None, 1), physical.fill_null(len(values))
+    return physical.to_numpy().astype(np.min_scalar_type(-len(values))), as_text(values, table)
+
+
+def lists_as_text(column: pl.Series) -> pl.Series:
+    """A column of lists as JSON text; any other column as it is."""
+    if column.dtype not in (pl.List, pl.Array):
+        return column
+    joined = column.cast(pl.List(pl.String)).list.join("\x1f")
+    texts = {text: json.dumps(text.split("\x1f") if text else []) for text in joined.drop_nulls().unique()}
+    return joined.replace(texts)
+
+
+def numbers(column: pl.Series, table: Table) -> Floats:
+    """The column's numbers, with NaN for a blank. Any other text, NaN itself included, is refused."""
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        return column.cast(pl.Float64).to_numpy(writable=True)
+    if column.dtype == pl.String and not table.decimal_comma:
+        parsed = column.cast(pl.Float64, strict=False)
+        if parsed.null_count() == column.null_count():
+            return parsed.to_numpy(writable=True)
+    codes, text = categories(column, table)
+    plain = text.str.to_lowercase().replace({"true": "1", "false": "0", "na": None}).str.replace("−", "-")
+    commas = plain.str.contains(r"^[-+]?\d*,\d+(e[-+]?\d+)?$")
+    grouped = plain.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")
+    if not plain.str.contains(".", literal=True).any() and (table.decimal_comma or (commas & ~grouped).any()):
+        plain = plain.str.replace(",", ".")
+    parsed = plain.cast(pl.Float64, strict=False)
+
+    def complaint(row: int) -> str:
+        value = text[int(codes[row])]
+        problem = "whose comma could mark decimals or thousands" if "," in value else "which is not a number"
+        return f"column {column.name!r} holds {value!r}, {problem}. Write it plainly, like 1234.5"
+
+    refuse((parsed.is_null() & plain.is_not_null()).to_numpy()[codes], complaint)
+    return parsed.to_numpy()[codes]
+
+
+def flags(column: pl.Series, table: Table) -> Flags:
+    """True or false; a blank is false."""
+    if column.dtype == pl.String and ((true := column == "true") | (column == "false")).sum() == len(column):
+        column = true
+    if column.dtype == pl.Boolean:
+        return column.fill_null(False).to_numpy()
+    codes, text = categories(column, table)
+    words = text.fill_null("").str.to_lowercase().str.replace(r"[.,]0+$", "")
+    if not (known := words.is_in(_TRUE + _FALSE)).all():
+        holds = f"column {column.name!r} holds"
+        refuse(~known.to_numpy()[codes], lambda row: f"{holds} {text[int(codes[row])]!r}. Write true or false")
+    return words.is_in(_TRUE).to_numpy().take(codes)
+
+
+def identifiers(column: pl.Series, table: Table) -> tuple[pl.Series, Hashes]:
+    """Ids as integers, or else as text, and a number for each that depends only on its spelling.
+
+    The number keeps the order of integers, so that a log in the order of its ids needs no sorting.
+    """
+    integers = column if column.dtype.is_signed_integer() and column.dtype != pl.Int128 else None
+    if integers is None and column.dtype == pl.String:
+        integers = column.cast(pl.Int64, strict=False)
+        integers = integers if integers.cast(pl.String).eq_missing(column).all() else None
+    if integers is not None:
+        return integers.cast(pl.Int64), ordinals(integers.fill_null(0).to_numpy())
+    text = as_text(column, table)
+    if table.decimal_comma:
+        text = text.str.replace(r"^(-?\d+),(0+)$", "$1.$2")
+    integers = text.str.extract(WHOLE).cast(pl.Int64, strict=False)
+    hashes = ordinals(integers.fill_null(0).to_numpy())
+    if integers.null_count() == text.null_count():
+        return integers, hashes
+    words = (integers.is_null() & text.is_not_null()).to_numpy()
+    hashes[words] = _hash_text(text.filter(words))
+    return integers.cast(pl.String).zip_with(integers.is_not_null(), text), hashes
+
+
+def ordinals(integers: NDArray[Any]) -> Hashes:
+    return integers.astype(np.int64).view(np.uint64) ^ np.uint64(2**63)
+
+
+def _hash_text(text: pl.Series) -> Hashes:
+    """The sum of each byte times a fixed random weight for its position. Polars' hash changes by version."""
+    sizes = text.str.len_bytes().to_numpy().astype(np.int64)
+    content = np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
+    weights = scramble(np.arange(sizes.max(), dtype=np.uint64), 0)[ranges(np.zeros_like(sizes), sizes)]
+    weights *= content
+    return scramble(np.add.reduceat(weights, offsets_of(sizes)[:-1]), 1)

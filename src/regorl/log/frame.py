@@ -1,0 +1,75 @@
+"""Episodes back as rows, with the user's labels and column names."""
+
+import json
+
+import numpy as np
+import polars as pl
+
+from regorl.log.alphabets import SEPARATORS
+from regorl.log.episodes import TERMINATED, TRUNCATED, UNSTATED, Episodes
+from regorl.log.labels import Column, Vocabulary
+from regorl.log.roles import Roles
+from regorl.support.arrays import Flags, Ints, distinct
+
+
+def to_frame(episodes: Episodes, vocabulary: Vocabulary, roles: Roles, first_episode: int = 0) -> pl.DataFrame:
+    """One row for each step, in the batch's order, which `read_log` reads again.
+
+    `episodes.origin.rows` has each row's position in its source. Episodes without an origin are numbered
+    from `first_episode`, and get every column that they need, by default under the role's own name.
+    """
+    origin, last = episodes.origin, episodes.offsets[1:] - 1
+    owner = np.repeat(np.arange(len(episodes)), episodes.lengths)
+    seen, width = roles.observation, len(vocabulary.observation)
+    following = roles.next_observation
+    columns: dict[str, pl.Series | np.ndarray] = {}
+    if origin:
+        columns |= {name: origin.names[name].gather(owner) for name in roles.episode}
+        if roles.step and origin.steps is not None:
+            columns[roles.step] = origin.steps.astype(np.int64) if origin.steps.dtype.kind == "i" else origin.steps
+        columns |= {name: origin.names[name].gather(owner) for name in roles.group}
+    else:
+        columns = {"episode": owner + first_episode, "step": episodes.times}
+        seen = tuple(column.name for column in vocabulary.observation)
+    if not following and (not origin or origin.final_rows):
+        following = ("next_observation",) if width == 1 else tuple(f"next_{name}" for name in seen)
+
+    def add(name: str, values: pl.Series | np.ndarray) -> None:
+        columns.setdefault(name, values)  # a column with two roles is written once
+
+    for index, column in enumerate(vocabulary.context):
+        add(roles.context[index] if roles.context else column.name, _labels(column, episodes.contexts[owner, index]))
+    for index, name in enumerate(seen):
+        add(name, _labels(vocabulary.observation[index], episodes.observations[:, index]))
+    add(roles.action or "action", _labels(vocabulary.action, episodes.actions))
+    add(roles.reward or "reward", episodes.rewards)
+    for index, name in enumerate(following):
+        codes = np.roll(episodes.observations[:, index], -1)
+        codes[last] = episodes.finals[:, index]
+        add(name, _labels(vocabulary.observation[index], codes))
+    for role, ending in (("terminated", TERMINATED), ("truncated", TRUNCATED)):
+        if getattr(roles, role) if origin else (episodes.endings != UNSTATED).any():
+            flags = np.zeros(len(owner), bool)
+            flags[last] = episodes.endings == ending
+            add(getattr(roles, role) or role, flags)
+    if episodes.probabilities is not None:
+        add(roles.probability or "probability", episodes.probabilities)
+    if episodes.allowed is not None:
+        add(roles.allowed or "allowed", _listed(vocabulary.action, episodes.allowed))
+    return pl.DataFrame(columns)
+
+
+def _labels(column: Column, codes: Ints) -> pl.Series:
+    labels = [*column.labels, None]  # UNKNOWN is the last
+    if any(isinstance(label, str) for label in labels):
+        return pl.Series([None if label is None else str(label) for label in labels]).gather(codes)
+    return pl.Series(labels, dtype=pl.Int64).gather(codes)
+
+
+def _listed(action: Column, allowed: Flags) -> pl.Series:
+    """As left|right, or as a JSON list where the labels would make that ambiguous."""
+    labels = np.array([str(label) for label in action.labels], object)
+    plain = not any(mark in label for label in labels for mark in SEPARATORS + "[({")
+    codes, examples = distinct(list(np.packbits(allowed, axis=1).T), len(allowed))
+    lists = [labels[row].tolist() for row in allowed[examples]]
+    return pl.Series(["|".join(row) if plain else json.dumps(row, ensure_ascii=False) for row in lists]).gather(codes)

@@ -1,0 +1,132 @@
+"""Reading a log: open its tables, find the roles, settle the vocabulary, and assemble the episodes."""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from regorl.errors import RegorlError
+from regorl.log import batches
+from regorl.log.bins import Bins
+from regorl.log.episodes import Log
+from regorl.log.header import Asked, asked_for, columns_by_role, hint, likely, resolve, wanted_names
+from regorl.log.labels import Vocabulary
+from regorl.log.recode import recode
+from regorl.log.roles import Roles
+from regorl.log.sources import open_tables
+from regorl.log.survey import naming_rows, settle, survey
+from regorl.log.table import Table, loosely
+
+Columns = str | Sequence[str] | None
+
+MEMORY_ROWS = 16_000_000  # files with more rows than this are read again on each pass
+_REQUIRED = frozenset({"episode", "action", "reward"})
+
+
+def read_log(
+    source: Any,
+    *,
+    episode: Columns = None,
+    step: str | None = None,
+    observation: Columns = None,
+    next_observation: Columns = None,
+    action: str | None = None,
+    reward: str | None = None,
+    terminated: str | None = None,
+    truncated: str | None = None,
+    group: Columns = None,
+    context: Columns = None,
+    probability: str | None = None,
+    allowed: str | None = None,
+    bins: Bins = None,
+) -> Log:
+    """Read a log with one row per decision. See docs/logs.md.
+
+    `source` is a file, a folder, a glob, a list of those, a pandas or Polars frame, or a list of episodes.
+    Each role names its column and defaults to the column of its own name; "" turns an optional role off.
+    `bins` cuts numeric observations into ranges: a number of quantile bins (0 for none) or a list of
+    cut points, for all numeric columns or in a dict by column.
+    """
+    keywords = locals()
+    asked = asked_for({role: keywords[role] for role in Roles.__struct_fields__})
+    if not isinstance(source, Log):
+        return _read(source, asked, {}, _REQUIRED, bins, None)
+    if asked or bins is not None:
+        raise RegorlError("this log has been read already, so its roles and bins are fixed")
+    return source
+
+
+def read_for_inspection(source: Any, *, bins: Bins = None, **roles: Columns) -> Log:
+    """`read_log`, but without a reward column every reward is 0 and `roles.reward` is None."""
+    return _read(source, asked_for(roles), {}, _REQUIRED - {"reward"}, bins, None)
+
+
+def read_like(source: Any, vocabulary: Vocabulary, roles: Roles, **overrides: Any) -> Log:
+    """Read a log in a model's codes, and by default with its roles. New labels get codes after the known ones."""
+    if overrides.pop("bins", None) is not None:
+        raise RegorlError("a model's bins are fixed when it is learned")
+    if isinstance(source, Log):
+        return recode(read_log(source, **overrides), vocabulary)
+    asked, usual = asked_for(overrides), columns_by_role(roles)
+    if not vocabulary.context:
+        asked.setdefault("context", ())
+    # The model needs what it was learned from; the other roles may be absent.
+    required = set(_REQUIRED) | ({"context"} if vocabulary.context else set())
+    if any(column.labels != (None,) for column in vocabulary.observation):
+        seen = "next_observation" if roles.next_observation and not roles.observation else "observation"
+        required |= set() if asked.keys() & {"observation", "next_observation"} else {seen}
+    return _read(source, asked, usual, required, None, vocabulary)
+
+
+def _read(
+    source: Any, asked: Asked, usual: Asked, required: Set[str], bins: Bins, known: Vocabulary | None
+) -> Log:
+    source = list(source) if isinstance(source, Iterator) else source
+    tables = open_tables(source, wanted_names(asked, usual))
+    if not tables[0].header:
+        raise RegorlError("the log has no rows")
+    roles = resolve(tables[0], asked, usual, required)
+    for table in tables[1:]:
+        ours, theirs = columns_by_role(roles), columns_by_role(resolve(table, asked, usual, required))
+        if differing := [role for role in ours | theirs if ours.get(role) != theirs.get(role)]:
+            raise RegorlError(f"only one of {tables[0].name} and {table.name} has a {differing[0]} column")
+
+    keep = sum(piece.rows for table in tables if table.on_disk for piece in table.pieces) <= MEMORY_ROWS
+    found = survey(tables, roles, keep)
+    coding = settle(found, roles, bins, known)
+    with naming_rows(found.parts):
+        counted = (batches.in_memory if keep else batches.streamed)(found, coding)
+    episodes, steps, longest, ties = zip(*(counts for _, counts in counted), strict=True)
+
+    log = Log(coding.vocabulary, roles, [batch for batch, _ in counted], sum(episodes), sum(steps), max(longest))
+    binned = any(column.cuts for column in log.vocabulary.columns)
+    return replace(
+        log,
+        notes=tuple(_notes(log, tables, asked, sum(ties), chose_bins=bins is None and known is None)),
+        reread=partial(_read, source, asked, usual, required, None) if binned else None,
+    )
+
+
+def _notes(log: Log, tables: Sequence[Table], asked: Asked, ties: int, chose_bins: bool) -> Iterator[str]:
+    roles, header = log.roles, tables[0].header
+    used = columns_by_role(roles)
+    taken = {loosely(name) for names in used.values() for name in names}
+    if not (roles.observation or roles.next_observation or "observation" in asked):
+        yield f"No column is the observation, so nothing is seen. {hint('observation', header, taken)}"
+    for role in ("step", "terminated", "truncated"):
+        if role not in used and role not in asked and likely(role, header, taken):
+            yield hint(role, header, taken)
+    if not roles.reward:
+        yield f"No column is the reward, which learning needs. {hint('reward', header, taken)}"
+    if ties:
+        files = ", such as 'file' for the file's name" if len(tables) > 1 else ""
+        yield (
+            f"{ties:,} rows repeat a step of their episode, and keep the file's order. If they belong to "
+            f"different episodes, add an --episode column that tells them apart{files}."
+        )
+    for column in log.vocabulary.columns if chose_bins else ():
+        if column.cuts:
+            yield (
+                f"Column {column.name!r} is numeric and was cut into {len(column.cuts) + 1} quantile bins. "
+                f"To keep each value as a label, pass --bins '{column.name}=0'."
+            )

@@ -1,0 +1,116 @@
+"""What a log holds, for a user to check against what they meant."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from regorl.log.episodes import Episodes, Log
+from regorl.log.header import Asked, columns_by_role
+from regorl.log.labels import UNKNOWN, Column, Label, Vocabulary
+from regorl.support.arrays import Ints
+
+
+class Spread(Struct):
+    least: float
+    mean: float
+    most: float
+
+
+class Alphabet(Struct):
+    role: str
+    name: str
+    labels: tuple[Label, ...]
+    counts: list[int]
+    cuts: tuple[float, ...]
+
+
+class Step(Struct):
+    observation: list[Label]
+    action: Label
+    reward: float | None
+
+
+class Example(Struct):
+    id: dict[str, Any]
+    context: list[Label]
+    steps: list[Step]
+    final: list[Label] | None
+    terminated: bool
+
+
+class Summary(Struct):
+    episodes: int
+    steps: int
+    groups: int | None
+    roles: Asked
+    lengths: Spread
+    rewards: Spread | None
+    mean_return: float | None
+    columns: list[Alphabet]
+    full_length: int
+    terminated: int
+    with_final_observation: int
+    example: Example
+    notes: tuple[str, ...]
+
+
+def summarize(log: Log, horizon: int | None = None) -> Summary:
+    vocabulary, roles, full_length = log.vocabulary, log.roles, max(horizon or 0, log.longest)
+    tallies = list(log.map(partial(_tally, log.vocabulary, bool(roles.group), min(3, log.longest), full_length)))
+    each = {name: [tally[name] for tally in tallies] for name in tallies[0]}
+    kinds = ["observation"] * len(vocabulary.observation) + ["context"] * len(vocabulary.context) + ["action"]
+    counts = [sum(batches).tolist() for batches in zip(*each["counts"], strict=True)]
+    columns = zip(kinds, (*vocabulary.columns, vocabulary.action), counts, strict=True)
+    total = sum(each["total"])
+    return Summary(
+        episodes=log.episodes,
+        steps=log.steps,
+        groups=len(np.unique(np.concatenate(each["groups"]))) or None,
+        roles=columns_by_role(roles),
+        lengths=Spread(min(each["shortest"]), log.steps / log.episodes, log.longest),
+        rewards=Spread(min(each["least"]), total / log.steps, max(each["most"])) if roles.reward else None,
+        mean_return=total / log.episodes if roles.reward else None,
+        columns=[Alphabet(kind, column.name, column.labels, seen, column.cuts) for kind, column, seen in columns],
+        full_length=full_length,
+        terminated=sum(each["terminated"]),
+        with_final_observation=sum(each["finals"]),
+        example=_example(log, min(each["example"], key=lambda ranked: ranked[0])[1], full_length),
+        notes=log.notes,
+    )
+
+
+def _tally(vocabulary: Vocabulary, grouped: bool, enough: int, full_length: int, batch: Episodes) -> dict[str, Any]:
+    known = (batch.finals != UNKNOWN).all(axis=1)
+    codes = [*np.concatenate([batch.observations, batch.finals[known]]).T, *batch.contexts.T, batch.actions]
+    columns = (*vocabulary.columns, vocabulary.action)
+    # The example is the source's first episode that is long enough to show how the steps line up.
+    rows = batch.origin.rows[batch.offsets[:-1]] if batch.origin else batch.offsets[:-1]
+    ranks = rows + (batch.lengths < enough) * 2**62
+    return {
+        "counts": [np.bincount(c, minlength=len(column.labels)) for c, column in zip(codes, columns, strict=True)],
+        "groups": np.unique(batch.groups if grouped else batch.groups[:0]),
+        "shortest": int(batch.lengths.min()),
+        "least": float(batch.rewards.min()),
+        "most": float(batch.rewards.max()),
+        "total": float(batch.rewards.sum()),
+        "terminated": int(batch.terminated(full_length).sum()),
+        "finals": int(known.sum()),
+        "example": (ranks.min(), batch.take(ranks.argmin(keepdims=True))),
+    }
+
+
+def _example(log: Log, episode: Episodes, full_length: int) -> Example:
+    def labels(columns: tuple[Column, ...], codes: Ints) -> list[Label]:
+        return [column.labels[code] for column, code in zip(columns, codes, strict=True)]
+
+    seen, actions = log.vocabulary.observation, log.vocabulary.action.labels
+    steps = zip(episode.observations, episode.actions, episode.rewards.tolist(), strict=True)
+    return Example(
+        id=episode.origin.names.select(log.roles.episode).row(0, named=True) if episode.origin else {},
+        context=labels(log.vocabulary.context, episode.contexts[0]),
+        steps=[Step(labels(seen, o), actions[a], r if log.roles.reward else None) for o, a, r in steps],
+        final=labels(seen, episode.finals[0]) if UNKNOWN not in episode.finals else None,
+        terminated=bool(episode.terminated(full_length)[0]),
+    )

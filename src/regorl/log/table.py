@@ -1,0 +1,62 @@
+"""What every kind of source is opened as: a header, and pieces that can be read one at a time."""
+
+import re
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from regorl.errors import RegorlError
+
+PIECE_ROWS = 400_000
+
+
+class RowError(RegorlError):
+    """A fault in one row. Its arguments are the row's position and the complaint; `read` names the row."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive rows of a table."""
+
+    read: Callable[[], pl.LazyFrame]  # picklable; the columns are in the header's order
+    rows: int  # for text, an estimate
+
+
+@dataclass(frozen=True)
+class Table:
+    """One file or data frame."""
+
+    name: str
+    header: Sequence[str]
+    pieces: Sequence[Piece]
+    first_row: int = 1  # the number under which the user's own tools show the first row of data
+    on_disk: bool = False  # whether a piece can be forgotten and read again
+    delimited: bool = False
+    decimal_comma: bool = False
+
+
+def sliced(frame: pl.DataFrame | pl.LazyFrame, rows: int) -> list[Piece]:
+    starts = range(0, rows, PIECE_ROWS)
+    return [Piece(partial(_lazy, frame.slice(at, PIECE_ROWS)), min(PIECE_ROWS, rows - at)) for at in starts]
+
+
+def _lazy(frame: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:
+    return frame.lazy()
+
+
+def loosely(name: str) -> str:
+    """A column's name without regard to case, or to how its words are joined."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def find_header(rows: Sequence[Sequence[str | None]], wanted: Set[str]) -> tuple[tuple[int, int], int]:
+    """Which of a table's first rows is the header, under any title: how good a header it is, and its index."""
+    filled = [[cell for cell in row if cell and cell.strip()] for row in rows]
+    widest = max(map(len, filled), default=0)
+    if not widest:
+        return (0, 0), 0
+    named = [len(wanted & set(map(loosely, row))) for row in filled]
+    best = max(range(len(rows)), key=lambda i: (named[i] > 1 and named[i], 2 * len(filled[i]) > widest))
+    return (named[best], len(filled[best])), best

@@ -1,0 +1,136 @@
+"""Delimited text and JSON Lines, cut into pieces at line ends."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Iterator, Set
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+
+from regorl.errors import RegorlError
+from regorl.limits import MAX_UNPACKED_BYTES
+from regorl.log.table import Piece, RowError, Table, find_header
+
+PIECE_BYTES = 8 * 2**20
+_HEAD_BYTES, _HEAD_ROWS = 2**18, 60
+_SEPARATORS = ",;\t|"
+
+# Bytes in memory, or a file with the offsets of a part of it.
+Span = bytes | tuple[Path, int, int]
+
+
+def open_delimited(path: Path, wanted: Set[str]) -> Table:
+    content = _content(path)
+    with _opened(content) as file:
+        head = file.read(_HEAD_BYTES)
+        lines = head.splitlines(keepends=True)[: -1 if len(head) == _HEAD_BYTES else None]
+        if b"\0" in head:
+            raise UnicodeError
+        texts = [line.decode("utf-8-sig") for line in lines[: 10 * _HEAD_ROWS]]
+        tried = {sep: list(islice(csv.reader(texts, delimiter=sep), _HEAD_ROWS)) for sep in _SEPARATORS}
+        separator = max(tried, key=lambda sep: find_header(tried[sep], wanted)[0])
+        (_, width), above = find_header(tried[separator], wanted)
+        if not width:
+            raise RegorlError(f"{path} is empty")
+        reader = csv.reader(texts, delimiter=separator)
+        header = next(islice(reader, above, None))
+        file.seek(sum(map(len, lines[: reader.line_num])))
+        end = b"\r" if lines[reader.line_num - 1].endswith(b"\r") else b"\n"
+        spans = list(_spans(content, file, end, quoted=True))
+    parse = partial(_parse_delimited, separator=separator, end=end.decode(), width=len(header))
+    pieces = [Piece(partial(parse, span), size * len(lines) // len(head)) for span, size in spans]
+    points = any(re.fullmatch(r"-?\d+\.\d+", cell) for row in tried[separator] for cell in row)
+    on_disk, decimal_comma = isinstance(content, Path), separator == ";" and not points
+    return Table(str(path), header, pieces, above + 2, on_disk, delimited=True, decimal_comma=decimal_comma)
+
+
+def open_json_lines(path: Path) -> Table:
+    content = _content(path)
+    with _opened(content) as file:
+        head = file.read(_HEAD_BYTES)
+        file.seek(3 if head.startswith(b"\xef\xbb\xbf") else 0)
+        spans = list(_spans(content, file, b"\n", quoted=False))
+    if not head.strip():
+        raise RegorlError(f"{path} is empty")
+    # A key may first appear, or change its type, on any line.
+    scans = (pl.scan_ndjson(_bytes(span), infer_schema_length=None) for span, _ in spans)
+    schema = pl.concat([pl.DataFrame(schema=scan.collect_schema()) for scan in scans], how="diagonal_relaxed").schema
+    lines = head.count(b"\n") + 1
+    pieces = [Piece(partial(_parse_json, span, schema), size * lines // len(head)) for span, size in spans]
+    return Table(str(path), schema.names(), pieces, on_disk=isinstance(content, Path))
+
+
+def _content(path: Path) -> Path | bytes:
+    if path.suffix.lower() != ".gz":
+        return path.resolve() if path.is_file() else path.read_bytes()  # a pipe can be read only once
+    unpacked = io.BytesIO()
+    with gzip.open(path) as file:
+        while block := file.read(PIECE_BYTES):
+            if unpacked.tell() + unpacked.write(block) > MAX_UNPACKED_BYTES:
+                limit = MAX_UNPACKED_BYTES // 2**20
+                raise RegorlError(f"{path} unpacks to more than {limit:,} MiB. Unpack it first")
+    return unpacked.getvalue()
+
+
+def _opened(content: Path | bytes) -> BinaryIO:
+    return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
+
+
+def _spans(content: Path | bytes, file: BinaryIO, end: bytes, quoted: bool) -> Iterator[tuple[Span, int]]:
+    """The rest of the file in spans of whole rows, each with its size."""
+    start = position = file.tell()
+    quotes, block = 0, bytearray(min(PIECE_BYTES, 2**18))
+    while True:
+        size = file.readinto(block)  # type: ignore[attr-defined]
+        if quoted and b'"' in block:
+            quotes += block.count(b'"', 0, size)
+        stop = position + size
+        if size == len(block):
+            # Cut at the block's last line end outside quotes, once the span is long enough.
+            cut = block.rfind(end) if stop - start >= PIECE_BYTES else -1
+            while cut >= 0 and quoted and (quotes - block.count(b'"', cut)) % 2:
+                cut = block.rfind(end, 0, cut) if size - cut < 4096 else -1
+            stop = position + cut + 1 if cut >= 0 else start
+        if stop > start:
+            yield (content, start, stop) if isinstance(content, Path) else content[start:stop], stop - start
+        if size < len(block):
+            return
+        start, position = stop, position + size
+
+
+def _bytes(span: Span) -> bytes:
+    if isinstance(span, bytes):
+        return span
+    path, start, stop = span
+    with path.open("rb") as file:
+        file.seek(start)
+        return file.read(stop - start)
+
+
+def _parse_json(span: Span, schema: pl.Schema) -> pl.LazyFrame:
+    return pl.scan_ndjson(_bytes(span), schema=schema)
+
+
+def _parse_delimited(span: Span, separator: str, end: str, width: int) -> pl.LazyFrame:
+    """Every cell as text. All columns are parsed, since a stray separator would shift the ones in use."""
+    content, schema = _bytes(span), {str(column): pl.String for column in range(width)}
+    try:
+        return pl.read_csv(content, has_header=False, separator=separator, eol_char=end, schema=schema).lazy()
+    except pl.exceptions.PolarsError:
+        pass
+    # Polars neither names the faulty row nor takes a bare quote inside a cell or a spare separator.
+    rows: list[list[str | None]] = []
+    try:
+        for row in csv.reader(io.StringIO(content.decode(), newline=""), delimiter=separator, strict=True):
+            if any(cell.strip() for cell in row[width:]):
+                remedy = f"Put quotes around a cell that holds {separator!r}"
+                raise RowError(len(rows), f"it has {len(row)} cells, but the header has {width}. {remedy}")
+            rows.append([cell or None for cell in row[:width]] + [None] * (width - len(row)))
+    except csv.Error as error:
+        raise RowError(len(rows), f"a quote is misplaced or never closed ({error})") from None
+    return pl.LazyFrame(rows, schema, orient="row")

@@ -1,0 +1,79 @@
+"""Writing tables."""
+
+import gzip
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+
+from regorl.errors import RegorlError
+from regorl.log.cells import FORMULA
+from regorl.log.sources import ARROW, JSON_LINES, PARQUET, suffix_of
+from regorl.support.files import replacing
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+    """Write the frames, one at a time, as one table in the format of the path's suffix. It is all or nothing."""
+    path = Path(path)
+    suffix, packed = suffix_of(path), path.suffix.lower() == ".gz"
+    formats = (*_SEPARATORS, *JSON_LINES, *(() if packed else PARQUET + ARROW))
+    if suffix not in formats:
+        raise RegorlError(f"cannot tell a format from the name {path.name!r}. End it in one of {', '.join(formats)}")
+    if not path.parent.is_dir():
+        raise RegorlError(f"there is no folder {path.parent}")
+    parts = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
+    with replacing(path) as scratch:
+        try:
+            if suffix in PARQUET + ARROW:
+                _write_columnar(parts, scratch, suffix)
+            else:
+                _write_text(parts, scratch, suffix, packed)
+        except pl.exceptions.PolarsError as error:  # how Polars reports a full disk
+            raise RegorlError(f"cannot write {path}: {str(error).splitlines()[0]}") from None
+
+
+def _write_text(frames: Iterator[pl.DataFrame], path: Path, suffix: str, packed: bool) -> None:
+    file: Any
+    with gzip.open(path, "wb", compresslevel=3) if packed else path.open("wb") as file:
+        for index, frame in enumerate(frames):
+            sink = io.BytesIO() if packed else file  # Polars would write past the compressor
+            if suffix in JSON_LINES:
+                frame.write_ndjson(sink)
+            else:
+                _without_formulas(frame).write_csv(sink, include_header=not index, separator=_SEPARATORS[suffix])
+            if packed:
+                file.write(sink.getbuffer())
+
+
+def _write_columnar(frames: Iterator[pl.DataFrame], path: Path, suffix: str) -> None:
+    """Polars cannot append, so several frames wait in scratch files."""
+    first, second = next(frames), next(frames, None)
+    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+        table = first.lazy()
+        if second is not None:
+            files = []
+            for index, frame in enumerate(chain([first, second], frames)):
+                files.append(Path(folder, str(index)))
+                frame.write_ipc(files[-1], compression="lz4")
+            table = pl.scan_ipc(files, glob=False)
+        (table.sink_parquet if suffix in PARQUET else table.sink_ipc)(path)
+
+
+def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """An apostrophe before text that a spreadsheet would run. `read_log` takes it off again."""
+    columns = []
+    for column in frame:
+        if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+            values = column.unique().cast(pl.String)
+            risky = values.filter(values.str.contains(f"^{FORMULA}") & ~values.str.contains(r"^-[0-9.]+$"))
+            column = column.cast(pl.String).replace(risky, "'" + risky) if len(risky) else column
+        columns.append(column.alias(re.sub(f"^(?={FORMULA})", "'", column.name)))
+    return pl.DataFrame(columns)
