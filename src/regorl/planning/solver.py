@@ -1,6 +1,6 @@
 """Planning with any offline MDP solver: transform the log, solve, and compose with the automaton.
 
-A solver is a function from `Transitions` to a plan. The plan gives, for each step, either an action for
+A solver is a function from `MarkovLog` to a plan. The plan gives, for each step, either an action for
 each state (S integers) or a preference for each state and action (S × A numbers; higher is better and
 -inf rules an action out). It is an array indexed by the step, or a function of the step.
 """
@@ -26,7 +26,7 @@ from regorl.support.arrays import Flags, Floats, Ints, distinct, scramble
 
 
 @dataclass(frozen=True, eq=False)
-class Transitions:
+class MarkovLog:
     """The Markov transformation of a log: T rows, episode after episode, up to the horizon."""
 
     steps: Ints  # [T] from 0
@@ -63,7 +63,7 @@ class Transitions:
         return rows
 
 
-Solver = Callable[[Transitions], Any]
+Solver = Callable[[MarkovLog], Any]
 
 
 def solve_with(solver: Solver, log: Log, automaton: Automaton, settings: Settings) -> Policy:
@@ -81,16 +81,21 @@ def _itself(batch: Episodes) -> Episodes:
     return batch
 
 
-def first_half(groups: NDArray[np.uint64], seed: int) -> Flags:
+def draws(keys: NDArray[np.uint64], seed: int, stream: int) -> NDArray[np.uint64]:
+    """A random number for each key. The second hash sets a stream apart from every other use of them."""
+    return scramble(scramble(keys, seed), stream)
+
+
+def first_half(groups: NDArray[np.uint64], seed: int, stream: int = 0) -> Flags:
     """A random half of the entries that keeps each group together. With one group, all of them."""
-    ranks = scramble(groups, seed)
+    ranks = draws(groups, seed, stream)
     median = np.partition(ranks, len(ranks) // 2)[len(ranks) // 2]
     return ranks < median if median > ranks.min() else ranks == median
 
 
 def markov_transformation(
     episodes: Episodes, log: Log, automaton: Automaton, settings: Settings
-) -> Transitions:
+) -> MarkovLog:
     """Definition 2, for some `episodes` of `log`."""
     ended = episodes.terminated(log.longest) | (episodes.lengths >= settings.horizon)
     episodes = within(episodes, settings.horizon)
@@ -103,7 +108,7 @@ def markov_transformation(
     last = episodes.offsets[1:] - 1
     following, terminal = np.roll(states, -1), np.zeros(len(states), bool)
     following[last], terminal[last] = UNKNOWN, ended
-    return Transitions(
+    return MarkovLog(
         steps=episodes.times,
         states=states,
         actions=episodes.actions,
@@ -130,7 +135,7 @@ def within(episodes: Episodes, horizon: int) -> Episodes:
     return replace(episodes, lengths=np.minimum(episodes.lengths, horizon), **cut)
 
 
-def compose(plan: Any, data: Transitions, automaton: Automaton) -> Policy:
+def compose(plan: Any, data: MarkovLog, automaton: Automaton) -> Policy:
     """A solver's plan as a Policy, which keeps to the actions that the log took in each state."""
     horizon = data.settings.horizon
     if not callable(plan) and not (hasattr(plan, "__len__") and len(plan) == horizon):
@@ -147,7 +152,7 @@ def compose(plan: Any, data: Transitions, automaton: Automaton) -> Policy:
     return builder.build()
 
 
-def _checked(entry: Any, among: Ints, data: Transitions, step: int) -> Floats:
+def _checked(entry: Any, among: Ints, data: MarkovLog, step: int) -> Floats:
     """One step of a plan, as preferences for the states `among`."""
     states, actions = data.state_count, data.action_count
     array = np.asarray(entry)

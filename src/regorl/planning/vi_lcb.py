@@ -13,8 +13,8 @@ from math import log
 import numpy as np
 
 from regorl.log.labels import UNKNOWN
-from regorl.planning.solver import Transitions, first_half
-from regorl.support.arrays import Flags, Floats, Ints, distinct, ranges, scramble
+from regorl.planning.solver import MarkovLog, draws, first_half
+from regorl.support.arrays import Flags, Floats, Ints, distinct, ranges
 
 PENALTY = 16  # c
 TRIM = 10
@@ -43,13 +43,13 @@ def reward_scale(rewards: Floats) -> tuple[float, float]:
     return (0.0, 1.0) if low == 0 and high <= 1 else (low, high - low)
 
 
-def vi_lcb(data: Transitions) -> LowerBounds:
+def vi_lcb(data: MarkovLog) -> LowerBounds:
     settings, starts = data.settings, data.by_step[0]
     horizon, discount = settings.horizon, settings.discount
     low, width = reward_scale(data.rewards)
     iota = log(len(starts) * horizon / settings.delta)
     main = np.repeat(
-        first_half(data.groups[starts], settings.seed + 1), np.diff(starts, append=len(data.steps))
+        first_half(data.groups[starts], settings.seed, stream=1), np.diff(starts, append=len(data.steps))
     )
     spans = np.concatenate([[0], np.cumsum(discount ** np.arange(horizon))])  # the return of k rewards of 1
 
@@ -83,10 +83,10 @@ def vi_lcb(data: Transitions) -> LowerBounds:
         values[data.lost] = 0
 
     start = float(values[data.states[starts]].mean())
-    return LowerBounds(data.counts.shape, tables, start * width + low * spans[horizon], start > 0)
+    return LowerBounds(data.counts.shape, tables, start * width + low * float(spans[horizon]), start > 0)
 
 
-def subsample(data: Transitions, rows: Ints, states: Ints, main: Flags) -> Ints:
+def subsample(data: MarkovLog, rows: Ints, states: Ints, main: Flags) -> Ints:
     """Positions among one step's `rows`: for each state, at most n_trim random ones of the main half.
 
     The auxiliary half sets n_trim, which makes the kept transitions as good as independent.
@@ -97,8 +97,8 @@ def subsample(data: Transitions, rows: Ints, states: Ints, main: Flags) -> Ints:
     n_trim = np.maximum(0, n_aux - spread).astype(np.int64)
 
     candidates = np.flatnonzero(main)
-    draws = scramble(data.episodes[rows[candidates]], settings.seed + 2 + int(data.steps[rows[0]]))
-    order = np.argsort(states[candidates].astype(np.int64) << 40 | (draws >> np.uint64(24)).astype(np.int64))
+    ranks = draws(data.episodes[rows[candidates]], settings.seed, stream=2 + int(data.steps[rows[0]]))
+    order = np.argsort(states[candidates].astype(np.int64) << 40 | (ranks >> np.uint64(24)).astype(np.int64))
     return candidates[order[ranges(np.cumsum(n_main) - n_main, np.minimum(n_main, n_trim))]]
 
 

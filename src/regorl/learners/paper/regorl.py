@@ -17,7 +17,7 @@ from regorl.limits import MAX_STATES
 from regorl.log.episodes import Episodes, Log
 from regorl.log.labels import UNKNOWN
 from regorl.planning.policy import Policy
-from regorl.planning.solver import Solver, Transitions, compose, first_half, in_memory, markov_transformation
+from regorl.planning.solver import MarkovLog, Solver, compose, first_half, in_memory, markov_transformation
 from regorl.planning.vi_lcb import LowerBounds, reward_scale, vi_lcb
 
 TESTS = {"adact-h": PrefixTest, "adact-h-a": PrefixTest, "language": LanguageTest}
@@ -107,7 +107,7 @@ def side_share(traces: Traces, epsilon: float, states: int, concentrability: flo
     return epsilon / (4 * states * traces.alphabet.inputs * traces.horizon * concentrability)
 
 
-def concentrability(policy: Policy, data: Transitions) -> float:
+def concentrability(policy: Policy, data: MarkovLog) -> float:
     """The largest ratio of the policy's occupancy to the log's, in the MDP that `data` estimates."""
     states = [tuple(codes) for codes in data.codes.tolist()]
     choices = np.array([policy.ranking(state, 0)[0] for state in states])  # a layered state has one step
