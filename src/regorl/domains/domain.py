@@ -22,7 +22,7 @@ class Domain:
     noise_columns: int = 0  # further observation columns, each uniform on sampling.NOISE at every step
 
     def simulate(self, episodes: int, seed: int = 0, *, first: int = 0, probabilities: bool = False) -> Log:
-        """The logging policy's episodes numbered from `first`. Each depends on the seed and its number alone."""
+        """Logged episodes numbered from `first`. Each depends on the seed and its number alone."""
         return sampling.sample(self, episodes, seed, first=first, probabilities=probabilities)
 
     @cached_property

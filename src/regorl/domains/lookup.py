@@ -38,7 +38,8 @@ def get(name: str | os.PathLike[str], /, **parameters: Any) -> Domain:
 
     if name not in REGISTRY and not _is_file(name):
         raise RegorlError(
-            f"there is no domain {name!r}; give a .POMDP file, a Gymnasium id with its version, or one of {', '.join(REGISTRY)}"
+            f"there is no domain {name!r}; give a .POMDP file, a Gymnasium id with its version, "
+            f"or one of {', '.join(REGISTRY)}"
         )
     definition = REGISTRY.get(name, from_file)
     types = get_type_hints(definition, include_extras=True) | _NOISES

@@ -26,7 +26,7 @@ def log_from(recordings: Sequence[Recording], keys: Keys, probability: float | N
     for number, (observations, actions, rewards, _) in enumerate(recordings):
         if not (len(observations) - 1 == len(actions) == len(rewards) > 0 and np.isfinite(rewards).all()):
             raise RegorlError(
-                f"episode {number} needs a finite reward and a next observation for each of 1 or more actions"
+                f"episode {number} needs actions, each with a finite reward and a next observation"
             )
     lengths = np.array([len(episode.actions) for episode in recordings])
     seen = np.concatenate([episode.observations for episode in recordings])

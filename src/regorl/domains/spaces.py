@@ -21,9 +21,7 @@ def ranges_of(space: Space[Any]) -> list[range]:
             return [range(low, low + n) for low, n in zip(space.start.flat, space.nvec.flat, strict=True)]
         case spaces.Tuple() | spaces.Dict():
             return [column for key in _keys(space) for column in ranges_of(space[key])]
-    raise RegorlError(
-        f"only Discrete and MultiDiscrete spaces, and a Tuple or Dict of them, are supported: {space}"
-    )
+    raise RegorlError(f"a space must be Discrete, MultiDiscrete, or a Tuple or Dict of those, not {space}")
 
 
 def flatten(space: Any, value: Any, batch: tuple[int, ...] = ()) -> list[Any]:

@@ -20,7 +20,8 @@ from regorl.support.arrays import Floats
 if TYPE_CHECKING:
     from regorl.domains.domain import Domain
 
-MAX_PAIRS = 1_000_000  # of a latent state and a model's state
+MAX_STATES = 1_000_000  # that a model enters, familiar or not
+MAX_VIEWS = 10_000  # of one observation, with the noise columns that a model reads
 
 
 class Actor(Protocol):
@@ -57,35 +58,46 @@ def of_model(domain: "Domain", model: Actor) -> float:
         views = [process.observations[observation] + noise for noise in noises]
         return [view[0] if len(view) == 1 else view for view in views]
 
+    states: list[Hashable] = []
+
     @cache
-    def advance(state: Hashable, action: int, reward: float, observation: int) -> dict[Hashable, float]:
-        law: dict[Hashable, float] = defaultdict(float)
+    def number(state: Hashable) -> int:
+        states.append(state)
+        return len(states) - 1
+
+    @cache
+    def advance(state: int, action: int, reward: float, observation: int) -> tuple[tuple[int, float], ...]:
+        law: dict[int, float] = defaultdict(float)
         for (chance, paid), seen in product(paid_as(reward), seen_as(observation)):
-            law[model.advance(state, process.actions[action], paid, seen)] += chance / len(noises)
-        return law
+            law[number(model.advance(states[state], process.actions[action], paid, seen))] += chance / len(
+                noises
+            )
+        return tuple(law.items())
 
     outcomes = cache(lambda latent, action: list(process.outcomes(latent, action)))
-    law: dict[Hashable, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+    law: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
     for chance, observation, latent in zip(
         start.probabilities, start.observations, start.states, strict=True
     ):
         for seen in seen_as(observation):
-            law[model.start(seen)][int(latent)] += float(chance) / len(noises)
+            law[number(model.start(seen))][int(latent)] += float(chance) / len(noises)
 
     total = 0.0
     for step in range(domain.horizon):
-        if sum(map(len, law.values())) > MAX_PAIRS:
-            raise OutOfReach(f"the exact value is out of reach: over {MAX_PAIRS:,} states at step {step}")
         now, law = law, defaultdict(lambda: defaultdict(float))
         for state, latents in now.items():
-            label = model.act(state, step)
+            if len(states) > MAX_STATES:
+                raise OutOfReach(
+                    f"the exact value is out of reach: the model enters over {MAX_STATES:,} states"
+                )
+            label = model.act(states[state], step)
             if (action := codes.get(spelling(label))) is None:
                 raise RegorlError(f"the model chose {label!r}, which is not an action of {domain.name}")
             for latent, mass in latents.items():
                 for chance, reward, observation, following in outcomes(latent, action):
                     total += mass * chance * reward
                     if following != END and step + 1 < domain.horizon:
-                        for moved, share in advance(state, action, reward, observation).items():
+                        for moved, share in advance(state, action, reward, observation):
                             law[moved][following] += mass * chance * share
     return total
 
@@ -98,7 +110,7 @@ def _noises(domain: "Domain", model: Any) -> list[tuple[str, ...]]:
     if automaton := getattr(model, "automaton", None):
         read = {*automaton.watched, *(column_of(f) for part in automaton.components for f in part.reads)}
     choices = [NOISE if column in read else NOISE[:1] for column in columns]
-    if prod(map(len, choices)) > MAX_PAIRS // 100:
+    if prod(map(len, choices)) > MAX_VIEWS:
         raise OutOfReach("the exact value is out of reach: the model reads too many noise columns")
     return list(product(*choices))
 

@@ -22,7 +22,7 @@ def optimum(process: Process, horizon: int, *, sees_rewards: bool = True) -> flo
     work = 0
 
     def plans(laws: Floats) -> Floats:
-        """The values of the best plans, with one step more than `sets`, from each of several laws of the state."""
+        """The values, from each law of the state, of the best plans with one step more than `sets`."""
         nonlocal work
         by_action = []
         for action, options in enumerate(branches):

@@ -105,7 +105,7 @@ def combination_lock(
 
 
 def tiger(accuracy: Chance = 0.85, horizon: Horizon = 10) -> Domain:
-    """Listen for the tiger (−1), then open the other door (10, or −100). No finite automaton holds the belief."""
+    """Listen for the tiger (−1), then open the other door (10, else −100). It has no finite automaton."""
     other = {"left": "right", "right": "left"}
     start = [Outcome(0.5, "start", side) for side in other]
 

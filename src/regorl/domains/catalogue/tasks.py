@@ -23,7 +23,7 @@ def key_door(length: Size = 5, horizon: Horizon = 16) -> Domain:
 
 
 def office(size: Size = 3, horizon: Horizon = 24) -> Domain:
-    """A reward machine on a grid: bring coffee and mail, in either order, to the desk. Each delivery pays 1."""
+    """A reward machine on a grid: bringing coffee and mail to the desk, in either order, pays 1."""
     cells, desk = square(size), (size - 1, size - 1)
     places = {(0, size - 1): "coffee", (size - 1, 0): "mail", desk: "desk"}
 
