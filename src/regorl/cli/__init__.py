@@ -4,6 +4,7 @@ import signal
 import sys
 from importlib import import_module
 from importlib.util import find_spec
+from io import TextIOWrapper
 from typing import Annotated, NoReturn
 
 import typer
@@ -21,7 +22,8 @@ app = typer.Typer(
 )
 for name in ("demo", "inspect", "learn", "evaluate", "report", "transform", "simulate", "bound"):
     if find_spec(f"regorl.cli.{name}"):
-        app.command()(getattr(import_module(f"regorl.cli.{name}"), name))
+        command = getattr(import_module(f"regorl.cli.{name}"), name)
+        app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _show_version(asked: bool) -> None:
@@ -45,6 +47,8 @@ def main() -> None:
     """Run a command. Whatever a user can cause ends in a message and a non-zero exit, not a traceback."""
     # Stopping by either signal unwinds the stack, which removes half-written files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may be in any script
     try:
         app(prog_name="regorl")
     except RegorlError as error:
@@ -60,4 +64,5 @@ def main() -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    sys.exit("\n".join(map(printable, f"Error: {message}".split("\n"))))
+    print(*map(printable, f"Error: {message}".split("\n")), sep="\n", file=sys.stderr)
+    sys.exit(1)

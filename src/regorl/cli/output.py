@@ -1,6 +1,7 @@
 """What every command does with its results."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterable
 from glob import glob
@@ -13,6 +14,8 @@ from regorl.errors import RegorlError
 from regorl.explain.text import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, from regorl learn.")]
+ReportPath = Annotated[Path | None, typer.Option(help="Write the HTML report here.")]
 
 
 def say(text: str) -> None:
@@ -20,12 +23,19 @@ def say(text: str) -> None:
     print("\n".join(map(printable, text.split("\n"))))
 
 
+def say_notes(notes: Iterable[str]) -> None:
+    """On standard error, so that they reach a user of --json too."""
+    for note in notes:
+        print(f"Note: {printable(note)}", file=sys.stderr)
+
+
 def say_json(result: Any) -> None:
     import json
 
     import msgspec
 
-    print(json.dumps(msgspec.to_builtins(result, enc_hook=str), indent=2))
+    # msgspec turns NaN into null, and json escapes whatever could steer a terminal.
+    print(json.dumps(json.loads(msgspec.json.encode(result, enc_hook=str)), indent=2))
 
 
 def check_outputs(*outputs: Path | None, inputs: Iterable[str | Path] = ()) -> None:
@@ -51,5 +61,6 @@ def check_outputs(*outputs: Path | None, inputs: Iterable[str | Path] = ()) -> N
 
 
 def _files(source: str) -> list[Path]:
-    named = [Path(name) for name in (source, *glob(source, recursive=True))]  # noqa: PTH207
-    return [Path(os.path.realpath(file)) for path in named for file in (path, *path.rglob("*"))]
+    path = Path(source).expanduser()
+    named = [path, *path.rglob("*"), *map(Path, glob(str(path), recursive=True))]  # noqa: PTH207
+    return [Path(os.path.realpath(file)) for file in named]

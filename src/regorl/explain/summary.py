@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from textwrap import fill
+from typing import Any
 
 from regorl.assessment.result import Assessment
 from regorl.automaton.events import ACTION, before
@@ -26,6 +27,22 @@ def summary(model: Model) -> str:
         section("Notes", model.training.notes),
     ]
     return "\n\n".join(filter(None, sections))
+
+
+def as_data(model: Model) -> dict[str, Any]:
+    """The same, for programs."""
+    training = model.training
+    return {
+        "method": training.method,
+        "episodes": training.episodes,
+        "steps": training.steps,
+        "horizon": model.horizon,
+        "states": len(model.policy.advice),
+        "memory": memories(model),
+        "policy": Brief(model).groups(conditions=20, most=100)[0],
+        "assessment": model.assessment,
+        "notes": training.notes,
+    }
 
 
 def source(model: Model) -> str:

@@ -44,9 +44,8 @@ class Actor:
         ranking = self._policy.ranking(state, step)
         if allowed is None:
             return self._labels[ranking[0]]
-        offered = (
-            list(allowed) if hasattr(allowed, "__iter__") and not isinstance(allowed, str) else [allowed]
-        )
+        several = hasattr(allowed, "__iter__") and not isinstance(allowed, str)
+        offered: list[Any] = list(allowed) if several else [allowed]
         if not offered:
             raise RegorlError("no action is allowed; pass allowed=None to allow all")
         codes = set(map(self._action, offered))

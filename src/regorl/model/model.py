@@ -71,11 +71,9 @@ class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def transform(self, log: Any, **roles: Any) -> "polars.DataFrame":
         """The log as a data frame, with the number of each row's `state` and `next_state`."""
-        import polars
-
         from regorl.model.transform import transformed
 
-        return polars.concat(transformed(self, self.read(log, **roles)))
+        return transformed(self, self.read(log, **roles))
 
     def evaluate(self, log: Any, **roles: Any) -> Assessment:
         """An assessment of this policy on another log."""
@@ -89,12 +87,15 @@ class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
         save(self, path)
 
-    def report(self, path: str | PathLike[str] | None = None) -> str:
-        """A self-contained HTML page about the model, also written to `path` if one is given."""
+    def report(self, path: str | PathLike[str] | None = None, *, assessment: Assessment | None = None) -> str:
+        """A self-contained HTML page about the model, also written to `path` if one is given.
+
+        An `assessment` from `evaluate` is shown in place of the model's own.
+        """
         from regorl.report.page import page
         from regorl.support.files import replacing
 
-        html = page(self)
+        html = page(self, assessment)
         if path is not None:
             with replacing(path) as scratch:
                 scratch.write_text(html, encoding="utf-8")

@@ -1,8 +1,8 @@
 """The Markov transformation as a table: a log with each row's learned state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,16 +12,24 @@ from regorl.automaton.trace import Steps, trace
 from regorl.log.episodes import Episodes, Log
 from regorl.log.frame import to_frame
 from regorl.log.labels import UNKNOWN, Column, Vocabulary
-from regorl.log.roles import Roles
+from regorl.log.table import loosely
 from regorl.support.arrays import Ints, distinct
 
 if TYPE_CHECKING:
     from regorl.model.model import Model
 
 
-def transformed(model: "Model", log: Log) -> Iterator[pl.DataFrame]:
-    """One frame for each batch of `log`, which is in the model's codes."""
-    return log.map(partial(_with_states, model, log.vocabulary, log.roles))
+def transformed(model: "Model", log: Log) -> pl.DataFrame:
+    """The whole of a log that is in the model's codes, in the order of its source."""
+    frames, positions = zip(*_batches(model, log), strict=True)
+    return _ordered(pl.concat(frames), np.concatenate(positions))
+
+
+def streamed(model: "Model", log: Log) -> Iterable[pl.DataFrame]:
+    """The same, but a batch at a time if the log is too large for memory. Each batch is then in order."""
+    if all(isinstance(batch, Episodes) for batch in log.batches):
+        return [transformed(model, log)]
+    return starmap(_ordered, _batches(model, log))
 
 
 def state_numbers(model: "Model", episodes: Episodes) -> tuple[Ints, Ints]:
@@ -37,14 +45,25 @@ def state_numbers(model: "Model", episodes: Episodes) -> tuple[Ints, Ints]:
     return numbered(now), numbered(following)
 
 
-def _with_states(model: "Model", vocabulary: Vocabulary, roles: Roles, episodes: Episodes) -> pl.DataFrame:
-    frame = to_frame(episodes, vocabulary, roles)
-    taken = {name.casefold() for name in frame.columns}
-    prefix = ""
-    while {f"{prefix}state", f"{prefix}next_state"} & taken:
-        prefix += "learned_"
-    now, following = state_numbers(model, episodes)
-    return frame.with_columns(pl.Series(f"{prefix}state", now), pl.Series(f"{prefix}next_state", following))
+def _batches(model: "Model", log: Log) -> Iterator[tuple[pl.DataFrame, Ints]]:
+    """Each batch's rows, and their positions in the source."""
+    done = rows = 0
+    for episodes in log.map(_itself):
+        frame = to_frame(episodes, log.vocabulary, log.roles, first_episode=done)
+        names = ["state", "next_state"]
+        while set(map(loosely, names)) & set(map(loosely, frame.columns)):
+            names = [f"learned_{name}" for name in names]
+        frame = frame.with_columns(map(pl.Series, names, state_numbers(model, episodes)))
+        yield frame, episodes.origin.rows if episodes.origin else rows + np.arange(len(frame))
+        done, rows = done + len(episodes), rows + len(frame)
+
+
+def _itself(episodes: Episodes) -> Episodes:
+    return episodes
+
+
+def _ordered(frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
+    return frame[np.argsort(positions, kind="stable")]
 
 
 def _as_known(episodes: Episodes, vocabulary: Vocabulary) -> Episodes:
