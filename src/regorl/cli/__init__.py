@@ -2,13 +2,12 @@
 
 import signal
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 from io import TextIOWrapper
 from typing import Annotated, NoReturn
 
 import typer
 
+from regorl.cli import bound, demo, evaluate, inspect, learn, report, simulate, transform
 from regorl.errors import RegorlError
 from regorl.explain.text import printable
 
@@ -20,10 +19,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for name in ("demo", "inspect", "learn", "evaluate", "report", "transform", "simulate", "bound"):
-    if find_spec(f"regorl.cli.{name}"):
-        command = getattr(import_module(f"regorl.cli.{name}"), name)
-        app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
+for module in (demo, inspect, learn, evaluate, report, transform, simulate, bound):
+    command = getattr(module, module.__name__.rpartition(".")[2])
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 
 
 def _show_version(asked: bool) -> None:
