@@ -45,7 +45,9 @@ def _overview(summary: Any) -> list[str]:
         facts.append((column.role.capitalize(), f"{column.name!r}, {size}: {labels}"))
     if rewards := summary.rewards:
         spread = f"{number(rewards.least)} to {number(rewards.most)}"
-        facts.append(("Reward", f"{roles['reward'][0]!r}, {spread}; mean return {number(summary.mean_return)}"))
+        facts.append(
+            ("Reward", f"{roles['reward'][0]!r}, {spread}; mean return {number(summary.mean_return)}")
+        )
     for role in ("next_observation", "group", "probability", "allowed"):
         if role in roles:
             facts.append((role.replace("_", " ").capitalize(), ", ".join(map(repr, roles[role]))))
@@ -64,7 +66,9 @@ def _overview(summary: Any) -> list[str]:
 def _example(summary: Any) -> list[str]:
     example = summary.example
     name = ", ".join(f"{column} = {value}" for column, value in example.id.items())
-    lines = [f"One episode ({name})" + (f", in context {_labels(example.context)}:" if example.context else ":")]
+    lines = [
+        f"One episode ({name})" + (f", in context {_labels(example.context)}:" if example.context else ":")
+    ]
     for index, step in enumerate(example.steps[:_SHOWN_STEPS]):
         got = "" if step.reward is None else f", got {step.reward:g}"
         lines.append(f"  {index:>2}  saw {_labels(step.observation)}, did {_label(step.action)}{got}")

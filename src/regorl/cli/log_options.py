@@ -10,7 +10,8 @@ import typer
 from regorl.errors import RegorlError
 
 LogPath = Annotated[
-    str, typer.Argument(metavar="LOG", help="A CSV, TSV, Parquet, JSON Lines or xlsx file, a folder or a glob.")
+    str,
+    typer.Argument(metavar="LOG", help="A CSV, TSV, Parquet, JSON Lines or xlsx file, a folder or a glob."),
 ]
 
 _FLAGS = {
@@ -64,4 +65,6 @@ def _binning(text: str) -> tuple[str, int | list[float]]:
     try:
         return column, int(how) if how.isdigit() else [float(cut) for cut in how.rstrip(",").split(",")]
     except ValueError:
-        raise RegorlError(f"--bins takes a count (dose=5) or cut points (dose=1.5,10), not {text!r}") from None
+        raise RegorlError(
+            f"--bins takes a count (dose=5) or cut points (dose=1.5,10), not {text!r}"
+        ) from None

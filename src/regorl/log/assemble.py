@@ -31,6 +31,7 @@ class Coding:
     names: pl.Schema  # of the episode and group columns
     step_type: np.dtype[Any] | None
     final_rows: bool
+    files: Ints  # the position of each file's first row
 
     def recode(self, parsed: Parsed, first_row: int) -> Rows:
         """A piece's rows in the log's codes and positions."""
@@ -57,7 +58,7 @@ def assemble(coding: Coding, parts: list[Rows]) -> Episodes:
     opens = np.concatenate([[True], rows.ids[1:] != rows.ids[:-1]])
     regrouped = ~opens & (rows.groups != np.roll(rows.groups, 1))
     complaint = f"the group {list(roles.group)} changes within an episode. {_SPLIT}"
-    refuse(regrouped, lambda _: complaint, rows.cells["row"][rows.offsets[:-1]])
+    refuse(regrouped, complaint, rows.cells["row"][rows.offsets[:-1]])
     heads = np.flatnonzero(opens)
     lengths = np.diff(rows.offsets[heads], append=len(rows))
     cells = _in_step_order(rows.cells, lengths)
@@ -65,6 +66,7 @@ def assemble(coding: Coding, parts: list[Rows]) -> Episodes:
 
     closed = cells[label_key("action")][last] == UNKNOWN
     _check_steps(roles, cells, lengths, closed)
+    _check_restarts(coding, cells, lengths)
     contexts = _contexts(coding, cells, lengths)
     observations, finals = _observations(coding, cells, lengths, closed)
     endings = _endings(roles, cells, last, closed)
@@ -73,7 +75,7 @@ def assemble(coding: Coding, parts: list[Rows]) -> Episodes:
         cells, observations = {key: values[steps] for key, values in cells.items()}, observations[steps]
         lengths = lengths - closed
     too_long = f"its episode has more than the limit of {MAX_HORIZON:,} steps. {_SPLIT}"
-    refuse(lengths > MAX_HORIZON, lambda _: too_long, cells["row"][offsets_of(lengths)[:-1]])
+    refuse(lengths > MAX_HORIZON, too_long, cells["row"][offsets_of(lengths)[:-1]])
 
     actions, keys = cells[label_key("action")].astype(np.int32), scramble(rows.ids[heads], 0)
     order = cells["step"].astype(coding.step_type, copy=False) if roles.step else None
@@ -96,7 +98,7 @@ def assemble(coding: Coding, parts: list[Rows]) -> Episodes:
 _SPLIT = "If these are several episodes, name every column that tells them apart (repeat --episode)"
 
 
-def _continuing(lengths: Ints) -> Flags:
+def continuing(lengths: Ints) -> Flags:
     """[rows - 1] Whether the next row is of the same episode."""
     same = np.ones(lengths.sum(), bool)
     same[np.cumsum(lengths) - 1] = False
@@ -105,7 +107,7 @@ def _continuing(lengths: Ints) -> Flags:
 
 def _in_step_order(cells: Cells, lengths: Ints) -> Cells:
     steps = cells.get("step")
-    if steps is None or not ((steps[1:] < steps[:-1]) & _continuing(lengths)).any():
+    if steps is None or not ((steps[1:] < steps[:-1]) & continuing(lengths)).any():
         return cells
     order = np.lexsort((steps, narrow(np.repeat(np.arange(len(lengths)), lengths))))
     return {key: values[order] for key, values in cells.items()}
@@ -123,7 +125,7 @@ def _check_steps(roles: Roles, cells: Cells, lengths: Ints, closed: Flags) -> No
             f"the action in column {roles.action!r} is missing. Fill it in, with a label such as 'none' if "
             "nothing was done. Only an episode's final row may go without, and then it has no reward either"
         )
-        refuse(idle & ~final, lambda _: missing, rows)
+        refuse(idle & ~final, missing, rows)
 
     def check(role: str, valid: Callable[[Any], Flags], remedy: str) -> None:
         def complaint(row: int) -> str:
@@ -136,6 +138,20 @@ def _check_steps(roles: Roles, cells: Cells, lengths: Ints, closed: Flags) -> No
     check("reward", np.isfinite, "Give every action a finite reward, 0 if nothing was paid")
     chance = "It must be the logging policy's chance of the action taken: above 0 and at most 1"
     check("probability", lambda p: (p > 0) & (p <= 1), chance)
+
+
+def _check_restarts(coding: Coding, cells: Cells, lengths: Ints) -> None:
+    """Files that each number their episodes from 1 must not pass for shards of the same episodes."""
+    if len(coding.files) > 1 and "step" in cells and cells["step"].dtype.kind != "M":
+        first = offsets_of(lengths)[:-1][lengths > 1]
+        first = first[cells["step"][first] == cells["step"][first + 1]]
+        one, other = cells["row"][first], cells["row"][first + 1]
+        apart = np.searchsorted(coding.files, one, "right") != np.searchsorted(coding.files, other, "right")
+        complaint = (
+            "an earlier file opens an episode with the same id at the same step. If each file numbers its "
+            "own episodes, add --episode file, which stands for the file's name"
+        )
+        refuse(apart & (other > one + 1), complaint, other)
 
 
 def _matrix(cells: Cells, role: str, columns: int, rows: Ints | slice = slice(None)) -> Ints:
@@ -156,8 +172,10 @@ def _contexts(coding: Coding, cells: Cells, lengths: Ints) -> Ints:
     for index, name in enumerate(coding.roles.context):
         codes = cells[label_key("context", index)]
         changed = (codes != np.repeat(contexts[:, index], lengths)) & (codes != columns[index].code(None))
-        complaint = f"the context in column {name!r} changes within an episode. Make it an observation. {_SPLIT}"
-        refuse(changed, lambda _: complaint, cells["row"])  # noqa: B023
+        complaint = (
+            f"the context in column {name!r} changes within an episode. Make it an observation. {_SPLIT}"
+        )
+        refuse(changed, complaint, cells["row"])
     return contexts
 
 
@@ -165,7 +183,7 @@ def _observations(coding: Coding, cells: Cells, lengths: Ints, closed: Flags) ->
     """What was seen before each row's action, and after each episode's last."""
     roles, columns = coding.roles, coding.vocabulary.observation
     width, blank, last = len(columns), _blanks(columns), np.cumsum(lengths) - 1
-    finals = np.full((len(lengths), width), UNKNOWN, np.int32)
+    finals: Ints = np.full((len(lengths), width), UNKNOWN, np.int32)
     if roles.observation:
         seen = _matrix(cells, "observation", width)
     elif roles.next_observation:
@@ -179,7 +197,7 @@ def _observations(coding: Coding, cells: Cells, lengths: Ints, closed: Flags) ->
         finals = _matrix(cells, "next", width, last)
         # A blank after the last action means "not logged", unless blanks are also seen along the way.
         if (empty := (finals == blank).all(axis=1)).any():
-            along = (seen[1:] == blank).all(axis=1) & _continuing(lengths)
+            along = (seen[1:] == blank).all(axis=1) & continuing(lengths)
             if empty.all() or not along.any():
                 finals[empty] = UNKNOWN
     finals[closed] = seen[last[closed]]
@@ -187,15 +205,15 @@ def _observations(coding: Coding, cells: Cells, lengths: Ints, closed: Flags) ->
 
 
 def _check_alignment(coding: Coding, cells: Cells, lengths: Ints) -> None:
-    roles, continuing = coding.roles, _continuing(lengths)
+    roles, same = coding.roles, continuing(lengths)
     for index, column in enumerate(coding.vocabulary.observation):
         after, before = cells[label_key("next", index)][:-1], cells[label_key("observation", index)][1:]
-        if (differs := (after != before) & continuing & (after != column.code(None))).any():
+        if (differs := (after != before) & same & (after != column.code(None))).any():
             row = int(differs.argmax())
             complaint = (
-                f"column {roles.next_observation[index]!r} holds {column.labels[after[row]]!r}, but the next step "
-                f"has {column.labels[before[row]]!r} in column {roles.observation[index]!r}. Look for missing or "
-                "misordered rows, or use one of the two columns alone (--next-observation '')"
+                f"column {roles.next_observation[index]!r} holds {column.labels[after[row]]!r}, but the "
+                f"next step has {column.labels[before[row]]!r} in column {roles.observation[index]!r}. Look "
+                "for missing or misordered rows, or use the observation alone (--next-observation '')"
             )
             raise RowError(int(cells["row"][row]), complaint)
 
@@ -209,8 +227,10 @@ def _endings(roles: Roles, cells: Cells, last: Ints, closed: Flags) -> Ints:
             early = cells[role].copy()
             endings[early[last] | early[last - closed]] = ending
             early[last] = early[last - closed] = False
-            complaint = f"it follows a row on which column {getattr(roles, role)!r} ended the episode. {_SPLIT}"
-            refuse(early[:-1], lambda _: f"{complaint}, or else remove the rows after the end", cells["row"][1:])  # noqa: B023
+            complaint = (
+                f"it follows a row on which column {getattr(roles, role)!r} ended the episode. {_SPLIT}"
+            )
+            refuse(early[:-1], f"{complaint}, or else remove the rows after the end", cells["row"][1:])
     return endings
 
 
@@ -221,8 +241,9 @@ def _allowed(coding: Coding, cells: Cells) -> Flags:
 
     def complaint(row: int) -> str:
         return (
-            f"the action {action.labels[taken[row]]!r} is not among those that column {coding.roles.allowed!r} "
-            f"allows, {texts[listed[row]]!r}. List the open actions by their labels, like left|right"
+            f"the action {action.labels[taken[row]]!r} is not among those that column "
+            f"{coding.roles.allowed!r} allows, {texts[listed[row]]!r}. "
+            "List the open actions by their labels, like left|right"
         )
 
     refuse(~allowed[np.arange(len(taken)), taken], complaint, cells["row"])

@@ -3,15 +3,16 @@
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from regorl.log.assemble import Coding, assemble
+from regorl.log.assemble import Coding, assemble, continuing
 from regorl.log.cells import Hashes
 from regorl.log.episodes import Batch, Episodes
 from regorl.log.rows import Rows
@@ -22,8 +23,16 @@ from regorl.support.workers import in_parallel
 BATCH_ROWS = 400_000
 STRAY_ROWS = 4_000_000  # rows of episodes that span pieces go to scratch files when there are more than this
 
-# A batch with its numbers of episodes and steps, its longest episode, and its steps that tie with the last.
-Counted = tuple[Batch, tuple[int, int, int, int]]
+
+class Counts(NamedTuple):
+    episodes: int
+    steps: int
+    longest: int
+    ties: int  # rows with the same step number as the one before
+    joins: int  # without a step column, places where an episode resumes in the middle of another file
+
+
+Counted = tuple[Batch, Counts]
 
 
 def in_memory(found: Survey, coding: Coding) -> list[Counted]:
@@ -45,7 +54,7 @@ def _gather(coding: Coding, parts: list[Rows]) -> list[Counted]:
         for share, (start, stop) in zip(shares, pairwise(edges), strict=True):
             share += [part.take(slice(start, stop))] if stop > start else []
     jobs = filter(None, (shares.pop(0) for _ in range(len(shares))))
-    return [(batch, _count(batch)) for batch in in_parallel(partial(assemble, coding), jobs)]
+    return [(batch, _count(coding, batch)) for batch in in_parallel(partial(assemble, coding), jobs)]
 
 
 def _even_cuts(parts: list[Rows]) -> Hashes:
@@ -57,17 +66,24 @@ def _even_cuts(parts: list[Rows]) -> Hashes:
     high = np.full(count - 1, max(part.ids[-1] for part in parts))
     while (low < high).any():
         middle = low + (high - low) // 2
-        enough = sum(part.offsets[np.searchsorted(part.ids, middle, side="right")] for part in parts) >= targets
+        enough = (
+            sum(part.offsets[np.searchsorted(part.ids, middle, side="right")] for part in parts) >= targets
+        )
         low, high = np.where(enough, low, middle + 1), np.where(enough, middle, high)
     return low
 
 
-def _count(batch: Episodes) -> tuple[int, int, int, int]:
-    ties = 0
-    if batch.origin and (steps := batch.origin.steps) is not None and steps.dtype.kind != "M":
-        tied = steps[1:] == steps[:-1]
-        ties = np.count_nonzero(tied) - np.count_nonzero(tied[np.cumsum(batch.lengths[:-1]) - 1])
-    return len(batch), len(batch.actions), int(batch.lengths.max()), int(ties)
+def _count(coding: Coding, batch: Episodes) -> Counts:
+    assert batch.origin
+    rows, steps, same = batch.origin.rows, batch.origin.steps, continuing(batch.lengths)
+    ties = joins = 0
+    if steps is not None and steps.dtype.kind != "M":
+        ties = int(np.count_nonzero((steps[1:] == steps[:-1]) & same))
+    if steps is None and len(coding.files) > 1:
+        jumps = np.flatnonzero(same & (np.diff(rows) > 1))
+        files = [np.searchsorted(coding.files, rows[at], "right") for at in (jumps, jumps + 1)]
+        joins = int(np.count_nonzero(files[0] != files[1]))
+    return Counts(len(batch), len(rows), int(batch.lengths.max()), ties, joins)
 
 
 def streamed(found: Survey, coding: Coding) -> list[Counted]:
@@ -87,7 +103,7 @@ def streamed(found: Survey, coding: Coding) -> list[Counted]:
         return counted + (_gather(coding, strays) if strays else [])
     scratch.add(strays)
     readers = [partial(scratch.read, coding, bucket) for bucket in sorted(scratch.files)]
-    return counted + list(zip(readers, in_parallel(_read_and_count, readers), strict=True))
+    return counted + list(zip(readers, in_parallel(partial(_read_and_count, coding), readers), strict=True))
 
 
 def _spanning(ids: list[Hashes]) -> Iterator[Hashes]:
@@ -118,7 +134,7 @@ def _split(coding: Coding, job: tuple[Part, Hashes]) -> tuple[Counted | None, Ro
     if stray.all():
         return None, rows
     reader = partial(_read_whole_episodes, coding, part, spanning)
-    return (reader, _count(assemble(coding, [rows.where(~stray)]))), rows.where(stray)
+    return (reader, _count(coding, assemble(coding, [rows.where(~stray)]))), rows.where(stray)
 
 
 def _read_whole_episodes(coding: Coding, part: Part, spanning: Hashes) -> Episodes:
@@ -126,8 +142,8 @@ def _read_whole_episodes(coding: Coding, part: Part, spanning: Hashes) -> Episod
     return assemble(coding, [rows.where(~_among(rows.ids, spanning))])
 
 
-def _read_and_count(reader: "partial[Episodes]") -> tuple[int, int, int, int]:
-    return _count(reader())
+def _read_and_count(coding: Coding, reader: Callable[[], Episodes]) -> Counts:
+    return _count(coding, reader())
 
 
 class _Scratch:
@@ -151,13 +167,17 @@ class _Scratch:
                 share, path = rows.take(runs), self._path(bucket, self.files.get(bucket, 0))
                 self.files[bucket] = self.files.get(bucket, 0) + 1
                 runs_table = {"ids": share.ids, "groups": share.groups, "lengths": share.lengths}
-                pl.DataFrame(runs_table | {"names": share.names.to_struct()}).write_ipc(f"{path}.runs", compression="lz4")
+                pl.DataFrame(runs_table | {"names": share.names.to_struct()}).write_ipc(
+                    f"{path}.runs", compression="lz4"
+                )
                 pl.DataFrame(share.cells).write_ipc(f"{path}.cells", compression="lz4")
 
     def read(self, coding: Coding, bucket: int) -> Episodes:
         parts = []
         for index in range(self.files[bucket]):
-            runs, cells = (pl.read_ipc(Path(f"{self._path(bucket, index)}.{kind}")) for kind in ("runs", "cells"))
+            runs, cells = (
+                pl.read_ipc(Path(f"{self._path(bucket, index)}.{kind}")) for kind in ("runs", "cells")
+            )
             ids, groups, lengths = (runs[name].to_numpy() for name in ("ids", "groups", "lengths"))
             arrays = {column.name: column.to_numpy() for column in cells}
             parts.append(Rows(ids, groups, lengths, runs["names"].struct.unnest(), arrays))

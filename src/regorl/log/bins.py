@@ -44,7 +44,9 @@ def _checked(how: Any) -> Binning:
         cuts = []
     if 0 < len(cuts) < MAX_BINS and all(map(isfinite, cuts)):
         return cuts
-    raise RegorlError(f"bins must be a count from 2 to {MAX_BINS}, 0 for none, or finite cut points, not {how!r}")
+    raise RegorlError(
+        f"bins must be a count from 2 to {MAX_BINS}, 0 for none, or finite cut points, not {how!r}"
+    )
 
 
 def measured(values: pl.Series) -> tuple[pl.Series, pl.Series]:

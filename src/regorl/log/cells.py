@@ -10,22 +10,21 @@ from numpy.typing import NDArray
 
 from regorl.errors import RegorlError
 from regorl.log.labels import WHOLE
-from regorl.log.table import RowError, Table
+from regorl.log.table import FORMULA, RowError, Table
 from regorl.support.arrays import Flags, Floats, Ints, offsets_of, ranges, scramble
 
 Hashes = NDArray[np.uint64]
 
-# Text that a spreadsheet would run as a formula. In delimited files an apostrophe goes before it.
-FORMULA = r"'*[=+\-@][\s\S]"
 _TRUE, _FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0", "", "na")
 
 
-def refuse(faulty: Flags, complaint: Callable[[int], str], rows: Ints | None = None) -> None:
+def refuse(faulty: Flags, complaint: str | Callable[[int], str], rows: Ints | None = None) -> None:
     """Raise for the first faulty row, if there is one."""
     if faulty.any():
         found = np.flatnonzero(faulty)
         first = int(found[0] if rows is None else found[rows[found].argmin()])
-        raise RowError(first if rows is None else int(rows[first]), complaint(first))
+        text = complaint if isinstance(complaint, str) else complaint(first)
+        raise RowError(first if rows is None else int(rows[first]), text)
 
 
 def narrow(values: Ints) -> Ints:
@@ -36,10 +35,12 @@ def narrow(values: Ints) -> Ints:
 def as_text(column: pl.Series, table: Table) -> pl.Series:
     """Each value as it would stand in a clean CSV file, or null for a blank."""
     if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise RegorlError(f"column {column.name!r} holds {column.dtype} values. Give each part its own column")
+        raise RegorlError(
+            f"column {column.name!r} holds {column.dtype} values. Give each part its own column"
+        )
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).replace("-0.0", "0.0")
-    text = column.cast(pl.String).str.strip_chars()
+    text = column.cast(pl.String).str.strip_chars().str.normalize("NFC")
     if table.delimited and text.str.starts_with("'").any():
         text = text.str.replace(f"^'({FORMULA})", "$1")
     return text.replace("", None)
@@ -47,14 +48,16 @@ def as_text(column: pl.Series, table: Table) -> pl.Series:
 
 def categories(column: pl.Series, table: Table) -> tuple[Ints, pl.Series]:
     """A code for each row, and the text of each code."""
-    if column.dtype.is_integer() or column.dtype == pl.Boolean:
-        if not column.has_nulls() and 0 <= column.min() <= column.max() < 2**15:  # type: ignore[operator]
-            values = column.unique().sort()
-            codes = np.zeros(int(values[-1]) + 1, np.int16)
-            codes[values.cast(pl.Int16).to_numpy()] = np.arange(len(values))
-            return narrow(codes).take(column.cast(pl.Int16).to_numpy()), as_text(values, table)
+    if column.dtype.is_integer() and not column.has_nulls():
+        integers = column.to_numpy()
+        if integers.min() >= 0 and integers.max() < 2**15:
+            present = np.bincount(integers := integers.astype(np.intp, copy=False)) > 0
+            return narrow(np.cumsum(present) - 1).take(integers), pl.Series(np.flatnonzero(present)).cast(
+                pl.String
+            ).alias(column.name)
     if column.dtype != pl.String:
-        column = column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else as_text(column, table)
+        is_text = column.dtype in (pl.Categorical, pl.Enum)
+        column = column.cast(pl.String) if is_text else as_text(column, table)
     pool = pl.Categories.random()
     coded = column.cast(pl.Categorical(pool))
     values, physical = pool.to_series().alias(column.name), coded.to_physical()
@@ -107,7 +110,9 @@ def flags(column: pl.Series, table: Table) -> Flags:
     words = text.fill_null("").str.to_lowercase().str.replace(r"[.,]0+$", "")
     if not (known := words.is_in(_TRUE + _FALSE)).all():
         holds = f"column {column.name!r} holds"
-        refuse(~known.to_numpy()[codes], lambda row: f"{holds} {text[int(codes[row])]!r}. Write true or false")
+        refuse(
+            ~known.to_numpy()[codes], lambda row: f"{holds} {text[int(codes[row])]!r}. Write true or false"
+        )
     return words.is_in(_TRUE).to_numpy().take(codes)
 
 

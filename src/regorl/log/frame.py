@@ -12,7 +12,9 @@ from regorl.log.roles import Roles
 from regorl.support.arrays import Flags, Ints, distinct
 
 
-def to_frame(episodes: Episodes, vocabulary: Vocabulary, roles: Roles, first_episode: int = 0) -> pl.DataFrame:
+def to_frame(
+    episodes: Episodes, vocabulary: Vocabulary, roles: Roles, first_episode: int = 0
+) -> pl.DataFrame:
     """One row for each step, in the batch's order, which `read_log` reads again.
 
     `episodes.origin.rows` has each row's position in its source. Episodes without an origin are numbered
@@ -26,7 +28,9 @@ def to_frame(episodes: Episodes, vocabulary: Vocabulary, roles: Roles, first_epi
     if origin:
         columns |= {name: origin.names[name].gather(owner) for name in roles.episode}
         if roles.step and origin.steps is not None:
-            columns[roles.step] = origin.steps.astype(np.int64) if origin.steps.dtype.kind == "i" else origin.steps
+            columns[roles.step] = (
+                origin.steps.astype(np.int64) if origin.steps.dtype.kind == "i" else origin.steps
+            )
         columns |= {name: origin.names[name].gather(owner) for name in roles.group}
     else:
         columns = {"episode": owner + first_episode, "step": episodes.times}
@@ -38,7 +42,10 @@ def to_frame(episodes: Episodes, vocabulary: Vocabulary, roles: Roles, first_epi
         columns.setdefault(name, values)  # a column with two roles is written once
 
     for index, column in enumerate(vocabulary.context):
-        add(roles.context[index] if roles.context else column.name, _labels(column, episodes.contexts[owner, index]))
+        add(
+            roles.context[index] if roles.context else column.name,
+            _labels(column, episodes.contexts[owner, index]),
+        )
     for index, name in enumerate(seen):
         add(name, _labels(vocabulary.observation[index], episodes.observations[:, index]))
     add(roles.action or "action", _labels(vocabulary.action, episodes.actions))
@@ -72,4 +79,6 @@ def _listed(action: Column, allowed: Flags) -> pl.Series:
     plain = not any(mark in label for label in labels for mark in SEPARATORS + "[({")
     codes, examples = distinct(list(np.packbits(allowed, axis=1).T), len(allowed))
     lists = [labels[row].tolist() for row in allowed[examples]]
-    return pl.Series(["|".join(row) if plain else json.dumps(row, ensure_ascii=False) for row in lists]).gather(codes)
+    return pl.Series(
+        ["|".join(row) if plain else json.dumps(row, ensure_ascii=False) for row in lists]
+    ).gather(codes)

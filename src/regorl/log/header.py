@@ -82,12 +82,18 @@ def resolve(table: Table, asked: Asked, usual: Asked, required: Set[str]) -> Rol
             found[role] = parts or (usual.get(role, ()) if role in required else ())
         for name in found[role]:
             if not has(name) and name not in by_file:
-                close = get_close_matches(name, table.header, 1) or [likely(role, table.header, taken)]
-                guess = f" Did you mean {close[0]!r}?" if close[0] else ""
-                raise RegorlError(f"{table.name} has no column {name!r} for the {role}.{guess} {_list(table)}")
+                close = next(
+                    iter(get_close_matches(name, table.header, 1)), likely(role, table.header, taken)
+                )
+                guess = f" Did you mean {close!r}?" if close else ""
+                raise RegorlError(
+                    f"{table.name} has no column {name!r} for the {role}.{guess} {_list(table)}"
+                )
     if missing := [role for role in ROLES if role in required and not found[role]]:
         hints = " ".join(hint(role, table.header, taken) for role in missing)
-        raise RegorlError(f"{table.name} has no column for the {' or the '.join(missing)}. {hints} {_list(table)}")
+        raise RegorlError(
+            f"{table.name} has no column for the {' or the '.join(missing)}. {hints} {_list(table)}"
+        )
     _check(found)
     fields: dict[str, Any] = {role: v if role in _SEVERAL else v[0] for role, v in found.items() if v}
     return Roles(**fields)

@@ -6,6 +6,7 @@ from functools import cached_property
 from math import isfinite
 from numbers import Real
 from typing import Any
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -26,7 +27,7 @@ def spelling(value: Any) -> str | None:
             return None
         if isfinite(value) and value == int(value):  # type: ignore[call-overload]
             return str(int(value))  # type: ignore[call-overload]
-    text = "" if value is None else str(value).strip()
+    text = "" if value is None else normalize("NFC", str(value).strip())
     if text.endswith("0") and (whole := _whole(text)):
         return whole[1]
     return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text or None

@@ -46,7 +46,7 @@ def from_episodes(episodes: Iterable[Any]) -> pl.DataFrame:
             column += [None] * (count - len(column)) + values
         count += length
     padded = {name: values + [None] * (count - len(values)) for name, values in columns.items()}
-    series = {}
+    series: dict[str, pl.Series] = {}
     for name, values in padded.items():
         if name in ("observation", "next_observation", "context") and _several(values):
             series |= {f"{name}[{i}]": _series(part) for i, part in enumerate(_parts(name, values))}
@@ -57,7 +57,9 @@ def from_episodes(episodes: Iterable[Any]) -> pl.DataFrame:
 
 def _columns(episode: Any, index: int) -> dict[str, list[Any]]:
     if isinstance(episode, Mapping):
-        lists = {name: list(v) for name, v in episode.items() if isinstance(v, _SEVERAL) and name != "context"}
+        lists = {
+            name: list(v) for name, v in episode.items() if isinstance(v, _SEVERAL) and name != "context"
+        }
         if not set(lists) - {"allowed", "observation", "next_observation"}:  # a single row
             return {str(name): [value] for name, value in episode.items()}
         lengths = [len(values) for values in lists.values()]

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import Any
+from unicodedata import normalize
 
 from regorl.errors import RegorlError
 from regorl.log import batches
-from regorl.log.bins import Bins
+from regorl.log.bins import DEFAULT_BINS, Bins
 from regorl.log.episodes import Log
 from regorl.log.header import Asked, asked_for, columns_by_role, hint, likely, resolve, wanted_names
 from regorl.log.labels import Vocabulary
@@ -15,11 +16,12 @@ from regorl.log.recode import recode
 from regorl.log.roles import Roles
 from regorl.log.sources import open_tables
 from regorl.log.survey import naming_rows, settle, survey
-from regorl.log.table import Table, loosely
+from regorl.log.table import loosely
 
 Columns = str | Sequence[str] | None
 
 MEMORY_ROWS = 16_000_000  # files with more rows than this are read again on each pass
+_FEW_LABELS = 40
 _REQUIRED = frozenset({"episode", "action", "reward"})
 
 
@@ -62,7 +64,7 @@ def read_for_inspection(source: Any, *, bins: Bins = None, **roles: Columns) -> 
 
 
 def read_like(source: Any, vocabulary: Vocabulary, roles: Roles, **overrides: Any) -> Log:
-    """Read a log in a model's codes, and by default with its roles. New labels get codes after the known ones."""
+    """Read a log in a model's codes, by default with its roles. New labels get codes after known ones."""
     if overrides.pop("bins", None) is not None:
         raise RegorlError("a model's bins are fixed when it is learned")
     if isinstance(source, Log):
@@ -96,37 +98,58 @@ def _read(
     coding = settle(found, roles, bins, known)
     with naming_rows(found.parts):
         counted = (batches.in_memory if keep else batches.streamed)(found, coding)
-    episodes, steps, longest, ties = zip(*(counts for _, counts in counted), strict=True)
+    episodes, steps, longest, ties, joins = zip(*(counts for _, counts in counted), strict=True)
 
-    log = Log(coding.vocabulary, roles, [batch for batch, _ in counted], sum(episodes), sum(steps), max(longest))
+    log = Log(
+        coding.vocabulary, roles, [batch for batch, _ in counted], sum(episodes), sum(steps), max(longest)
+    )
     binned = any(column.cuts for column in log.vocabulary.columns)
     return replace(
         log,
-        notes=tuple(_notes(log, tables, asked, sum(ties), chose_bins=bins is None and known is None)),
+        notes=tuple(
+            _notes(log, tables[0].header, asked, sum(ties), sum(joins), bins is None and known is None)
+        ),
         reread=partial(_read, source, asked, usual, required, None) if binned else None,
     )
 
 
-def _notes(log: Log, tables: Sequence[Table], asked: Asked, ties: int, chose_bins: bool) -> Iterator[str]:
-    roles, header = log.roles, tables[0].header
-    used = columns_by_role(roles)
+def _notes(
+    log: Log, header: Sequence[str], asked: Asked, ties: int, joins: int, own_bins: bool
+) -> Iterator[str]:
+    """What was decided for the user, and may not be what they meant."""
+    roles, used = log.roles, columns_by_role(log.roles)
     taken = {loosely(name) for names in used.values() for name in names}
     if not (roles.observation or roles.next_observation or "observation" in asked):
         yield f"No column is the observation, so nothing is seen. {hint('observation', header, taken)}"
+    if not roles.reward:
+        yield f"No column is the reward, which learning needs. {hint('reward', header, taken)}"
     for role in ("step", "terminated", "truncated"):
         if role not in used and role not in asked and likely(role, header, taken):
             yield hint(role, header, taken)
-    if not roles.reward:
-        yield f"No column is the reward, which learning needs. {hint('reward', header, taken)}"
     if ties:
-        files = ", such as 'file' for the file's name" if len(tables) > 1 else ""
         yield (
-            f"{ties:,} rows repeat a step of their episode, and keep the file's order. If they belong to "
-            f"different episodes, add an --episode column that tells them apart{files}."
+            f"{ties:,} of the rows repeat a step of their episode, and keep the file's order. If they belong "
+            "to different episodes, add an --episode column that tells them apart."
         )
-    for column in log.vocabulary.columns if chose_bins else ():
+    if joins:
+        yield (
+            "Rows with the same episode id in different files were joined. If each file numbers its own "
+            "episodes, add --episode file, which stands for the file's name."
+        )
+    for column in (log.vocabulary.action, *log.vocabulary.columns):
+        plain: dict[str, str] = {}
+        for label in (label for label in column.labels if isinstance(label, str)):
+            if (twin := plain.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+                yield f"Column {column.name!r} has both {twin!r} and {label!r}, which are different labels."
+                break
+    for column in log.vocabulary.columns if own_bins else ():
         if column.cuts:
             yield (
                 f"Column {column.name!r} is numeric and was cut into {len(column.cuts) + 1} quantile bins. "
                 f"To keep each value as a label, pass --bins '{column.name}=0'."
+            )
+        elif len(column.labels) > _FEW_LABELS and isinstance(column.labels[-1], int):
+            yield (
+                f"Column {column.name!r} has {len(column.labels):,} whole numbers, each taken as a label. "
+                f"If it is a measurement, bin it with --bins '{column.name}={DEFAULT_BINS}'."
             )

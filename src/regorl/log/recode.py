@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from regorl.errors import RegorlError
-from regorl.log.alphabets import codes_of, labelled
+from regorl.log.alphabets import check_shape, codes_of, labelled
 from regorl.log.episodes import Batch, Episodes, Log
 from regorl.log.labels import UNKNOWN, Column, Vocabulary
 from regorl.support.arrays import Ints
@@ -18,9 +18,7 @@ def recode(log: Log, known: Vocabulary) -> Log:
     own = log.vocabulary
     if own == known:
         return log
-    if (len(own.observation), len(own.context)) != (len(known.observation), len(known.context)):
-        names = [[column.name for column in vocabulary.columns] for vocabulary in (known, own)]
-        raise RegorlError(f"the model reads the observation and context {names[0]}, but the log has {names[1]}")
+    check_shape(known, [column.name for column in own.observation], [column.name for column in own.context])
     pairs = list(zip((own.action, *own.columns), (known.action, *known.columns), strict=True))
     for ours, theirs in pairs:
         if ours.cuts and ours.cuts != theirs.cuts:
@@ -28,7 +26,7 @@ def recode(log: Log, known: Vocabulary) -> Log:
                 raise RegorlError(f"column {ours.name!r} is binned differently in the log and in the model")
             return log.reread(known)
     action, *columns = extended = [labelled(ours.name, _text(ours), theirs) for ours, theirs in pairs]
-    tables = [
+    tables: list[Ints] = [
         np.append(codes_of(column, _text(ours)), UNKNOWN).astype(np.int32)  # so that UNKNOWN stays itself
         for column, (ours, _) in zip(extended, pairs, strict=True)
     ]

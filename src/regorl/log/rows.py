@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from regorl.limits import MAX_LABELS
 from regorl.log import cells
+from regorl.log.alphabets import check_limit
+from regorl.log.bins import measured
 from regorl.log.cells import Hashes, narrow, refuse
 from regorl.log.header import position
 from regorl.log.roles import Roles
@@ -60,7 +62,9 @@ class Rows:
 
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":
-        runs = [np.concatenate([getattr(part, name) for part in parts]) for name in ("ids", "groups", "lengths")]
+        runs = [
+            np.concatenate([getattr(part, name) for part in parts]) for name in ("ids", "groups", "lengths")
+        ]
         names = pl.concat([part.names for part in parts], how="vertical_relaxed", rechunk=True)
         joined = {key: np.concatenate([part.cells[key] for part in parts]) for key in parts[0].cells}
         return Rows(runs[0], runs[1], runs[2], names, joined)
@@ -98,10 +102,10 @@ def parse(table: Table, piece: Piece, roles: Roles) -> Parsed:
         identifying = list(dict.fromkeys(roles.episode + roles.group))
         others = [roles.step, roles.reward, roles.probability, roles.terminated, roles.truncated]
         used = dict.fromkeys(name for name in (*identifying, *others, *label_columns(roles).values()) if name)
-        frame = source.select(_column(table, name) for name in used).collect().rechunk()
+        frame = source.select(_column(table, name) for name in used).collect()
         height, kept = len(frame), np.arange(len(frame), dtype=np.int32)
         action = frame[roles.action or ""]
-        if action.has_nulls() or (action.dtype == pl.String and action.min() < "!"):  # type: ignore[operator]
+        if action.has_nulls() or (action.dtype == pl.String and ((action == "") | (action == " ")).any()):
             kept = kept[~_empty_rows(source)]
             frame = frame[kept]
         if not len(frame):
@@ -134,24 +138,24 @@ def _parse(frame: pl.DataFrame, table: Table, roles: Roles, identifying: list[st
     columns: dict[str, NDArray[Any]] = {"row": kept}
     values, step_kind = {}, None
 
-    changes = frame.select(pl.any_horizontal(pl.nth(i).ne_missing(pl.nth(i).shift()) for i in range(len(identifying))))
+    changes = frame.select(
+        pl.any_horizontal(pl.nth(i).ne_missing(pl.nth(i).shift()) for i in range(len(identifying)))
+    )
     starts = np.concatenate([[0], np.flatnonzero(changes.to_series().to_numpy()[1:]) + 1])
     names, hashes = {}, {}
     for name in identifying:
         names[name], hashes[name] = cells.identifiers(frame[name].gather(starts), table)
         missing = f"the {'episode' if name in roles.episode else 'group'} in column {name!r} is missing"
-        refuse(names[name].is_null().to_numpy(), lambda _: f"{missing}. Fill it in on every row", starts)  # noqa: B023
+        refuse(names[name].is_null().to_numpy(), f"{missing}. Fill it in on every row", starts)
     ids = _combine([hashes[name] for name in roles.episode])
     groups = _combine([hashes[name] for name in roles.group]) if roles.group else ids
 
     if roles.step:
         columns["step"], step_kind = step_values(frame[roles.step], table)
-    for role, read in (("reward", cells.numbers), ("probability", cells.numbers)):
+    for role in ("reward", "probability", "terminated", "truncated"):
         if column := getattr(roles, role):
+            read = cells.numbers if role in ("reward", "probability") else cells.flags
             columns[role] = read(frame[column], table)
-    for role in ("terminated", "truncated"):
-        if column := getattr(roles, role):
-            columns[role] = cells.flags(frame[column], table)
     for key, name in label_columns(roles).items():
         labels = cells.lists_as_text(frame[name]) if name == roles.allowed else frame[name]
         columns[key], text = cells.categories(labels, table)
@@ -162,14 +166,14 @@ def _parse(frame: pl.DataFrame, table: Table, roles: Roles, identifying: list[st
 
 
 def _tidy(text: pl.Series, table: Table) -> pl.Series:
-    """Labels with decimal points. Numbers that are too many to be labels are kept as numbers, which is smaller."""
+    """Labels with decimal points. Numbers too many to be labels are kept as numbers, which are smaller."""
     if table.decimal_comma:
         text = text.str.replace(r"^(-?\d+),(\d+(?:[eE][-+]?\d+)?)$", "$1.$2")
-    if len(text) > 2 * MAX_LABELS:
-        parsed = text.cast(pl.Float64, strict=False)
-        if parsed.null_count() == text.null_count():
-            return parsed.fill_nan(None)
-    return text
+    if len(text) <= 2 * MAX_LABELS:
+        return text
+    numbers, words = measured(text)
+    check_limit(text.name, len(words), actions=False)
+    return text if len(words) else numbers
 
 
 def _combine(hashes: list[Hashes]) -> Hashes:

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
+from functools import partial
 from gzip import BadGzipFile
 from pathlib import Path
 from typing import Any
@@ -89,9 +90,6 @@ def _open_file(path: Path, wanted: Set[str]) -> Table:
             return Table(str(path), scan.collect_schema().names(), pieces, on_disk=True)
         if suffix in _WORKBOOKS:
             return _open_workbook(path, wanted)
-        if suffix == ".json" and path.suffix != ".gz" and b"[" in path.read_bytes()[:64].split(b"{")[0]:
-            frame = pl.read_json(path, infer_schema_length=None)
-            return Table(str(path), frame.columns, sliced(frame, len(frame)))
         return open_json_lines(path) if suffix in (*JSON_LINES, ".json") else open_delimited(path, wanted)
 
 
@@ -110,9 +108,11 @@ def _open_workbook(path: Path, wanted: Set[str]) -> Table:
             raise RegorlError(f"{path} is empty")
         if len(alike := [name for name in found if found[name][0][0] == named > 1]) > 1:
             raise RegorlError(f"{path} has a log on several sheets, {alike}. Save each as a file of its own")
-        below = book.load_sheet(sheet, header_row=None, skip_rows=above + 1, schema_sample_rows=None)
-        frame = below.to_polars()
+        below = partial(book.load_sheet, sheet, header_row=None, skip_rows=above + 1, schema_sample_rows=None)
+        typed, texts = below().to_polars(), below(dtypes="string").to_polars()
     except fastexcel.FastExcelError as error:
         raise RegorlError(f"cannot read {path}: {str(error).splitlines()[0]}") from None
+    # As text, numbers lose digits. Typed, a column of numbers loses cells such as NA.
+    frame = pl.DataFrame([min(pair, key=pl.Series.null_count) for pair in zip(typed, texts, strict=True)])
     header = [cell or "" for cell in heads[sheet][above]]
     return Table(str(path), header, sliced(frame, len(frame)), above + 2)

@@ -32,7 +32,7 @@ def step_values(column: pl.Series, table: Table) -> tuple[NDArray[Any], str]:
     else:
         values, kind = _times(*categories(column, table))
     remedy = "Fill it in, or pass --step '' to keep the file's order"
-    refuse(~np.isfinite(values), lambda _: f"the step in column {column.name!r} is missing. {remedy}")
+    refuse(~np.isfinite(values), f"the step in column {column.name!r} is missing. {remedy}")
     if kind == "numbers" and (np.abs(values) < 2**53).all() and (values == np.rint(values)).all():
         return narrow(values.astype(np.int64)), kind
     return values, kind

@@ -58,10 +58,12 @@ class Summary(Struct):
 
 def summarize(log: Log, horizon: int | None = None) -> Summary:
     vocabulary, roles, full_length = log.vocabulary, log.roles, max(horizon or 0, log.longest)
-    tallies = list(log.map(partial(_tally, log.vocabulary, bool(roles.group), min(3, log.longest), full_length)))
+    tallies = list(
+        log.map(partial(_tally, log.vocabulary, bool(roles.group), min(3, log.longest), full_length))
+    )
     each = {name: [tally[name] for tally in tallies] for name in tallies[0]}
     kinds = ["observation"] * len(vocabulary.observation) + ["context"] * len(vocabulary.context) + ["action"]
-    counts = [sum(batches).tolist() for batches in zip(*each["counts"], strict=True)]
+    counts = [np.sum(batches, axis=0).tolist() for batches in zip(*each["counts"], strict=True)]
     columns = zip(kinds, (*vocabulary.columns, vocabulary.action), counts, strict=True)
     total = sum(each["total"])
     return Summary(
@@ -72,7 +74,9 @@ def summarize(log: Log, horizon: int | None = None) -> Summary:
         lengths=Spread(min(each["shortest"]), log.steps / log.episodes, log.longest),
         rewards=Spread(min(each["least"]), total / log.steps, max(each["most"])) if roles.reward else None,
         mean_return=total / log.episodes if roles.reward else None,
-        columns=[Alphabet(kind, column.name, column.labels, seen, column.cuts) for kind, column, seen in columns],
+        columns=[
+            Alphabet(kind, column.name, column.labels, seen, column.cuts) for kind, column, seen in columns
+        ],
         full_length=full_length,
         terminated=sum(each["terminated"]),
         with_final_observation=sum(each["finals"]),
@@ -81,7 +85,9 @@ def summarize(log: Log, horizon: int | None = None) -> Summary:
     )
 
 
-def _tally(vocabulary: Vocabulary, grouped: bool, enough: int, full_length: int, batch: Episodes) -> dict[str, Any]:
+def _tally(
+    vocabulary: Vocabulary, grouped: bool, enough: int, full_length: int, batch: Episodes
+) -> dict[str, Any]:
     known = (batch.finals != UNKNOWN).all(axis=1)
     codes = [*np.concatenate([batch.observations, batch.finals[known]]).T, *batch.contexts.T, batch.actions]
     columns = (*vocabulary.columns, vocabulary.action)
@@ -89,7 +95,9 @@ def _tally(vocabulary: Vocabulary, grouped: bool, enough: int, full_length: int,
     rows = batch.origin.rows[batch.offsets[:-1]] if batch.origin else batch.offsets[:-1]
     ranks = rows + (batch.lengths < enough) * 2**62
     return {
-        "counts": [np.bincount(c, minlength=len(column.labels)) for c, column in zip(codes, columns, strict=True)],
+        "counts": [
+            np.bincount(c, minlength=len(column.labels)) for c, column in zip(codes, columns, strict=True)
+        ],
         "groups": np.unique(batch.groups if grouped else batch.groups[:0]),
         "shortest": int(batch.lengths.min()),
         "least": float(batch.rewards.min()),
@@ -97,7 +105,7 @@ def _tally(vocabulary: Vocabulary, grouped: bool, enough: int, full_length: int,
         "total": float(batch.rewards.sum()),
         "terminated": int(batch.terminated(full_length).sum()),
         "finals": int(known.sum()),
-        "example": (ranks.min(), batch.take(ranks.argmin(keepdims=True))),
+        "example": (ranks.min(), batch.take(np.array([ranks.argmin()]))),
     }
 
 

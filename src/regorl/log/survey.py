@@ -10,7 +10,7 @@ import polars as pl
 
 from regorl.errors import RegorlError
 from regorl.log import bins
-from regorl.log.alphabets import labelled, merge
+from regorl.log.alphabets import check_shape, gather, labelled
 from regorl.log.assemble import Coding
 from regorl.log.cells import Hashes
 from regorl.log.labels import Column, Vocabulary
@@ -40,7 +40,7 @@ class Part:
 class Survey:
     parts: list[Part]  # those that have rows
     ids: list[Hashes]  # for each part that was not kept, its distinct episodes
-    values: dict[str, pl.Series]  # by `label_key`, the column's distinct values
+    values: dict[str, set[str | None]]  # by `label_key`, the column's distinct values
     names: pl.Schema
     step_type: np.dtype | None
 
@@ -60,7 +60,8 @@ def naming_rows(parts: Sequence[Part]) -> Iterator[None]:
 def survey(tables: Sequence[Table], roles: Roles, keep: bool) -> Survey:
     bare = [replace(table, pieces=()) for table in tables]
     parts = [Part(b, piece, roles) for b, table in zip(bare, tables, strict=True) for piece in table.pieces]
-    filled, ids, samples, kinds, values = [], [], [], set(), {}
+    filled, ids, samples, kinds = [], [], [], set()
+    values: dict[str, set[str | None]] = {}
     results = in_parallel(partial(_look, keep), parts)
     position = number = 0
     for index, part in enumerate(parts):
@@ -76,11 +77,14 @@ def survey(tables: Sequence[Table], roles: Roles, keep: bool) -> Survey:
             ids.append(episodes)
             samples.append((parsed.rows.names.clear(), parsed.rows.cells.get("step", np.empty(0)).dtype))
             kinds.add(parsed.step_kind)
-            values = {key: merge([values.get(key, new[:0]), new]) for key, new in parsed.values.items()}
+            for key, new in parsed.values.items():
+                gather(values.setdefault(key, set()), new)
     if not filled:
         raise RegorlError(f"{tables[0].name} has no rows")
-    if "numbers" in kinds and len(kinds) > 1 or kinds >= {"day-first times", "month-first times"}:
-        raise RegorlError(f"column {roles.step!r} mixes {' and '.join(sorted(map(str, kinds)))}. Use one form")
+    if ("numbers" in kinds and len(kinds) > 1) or kinds >= {"day-first times", "month-first times"}:
+        raise RegorlError(
+            f"column {roles.step!r} mixes {' and '.join(sorted(map(str, kinds)))}. Use one form"
+        )
     names = pl.concat([names for names, _ in samples], how="vertical_relaxed").schema
     return Survey(filled, ids, values, names, np.result_type(*{step_type for _, step_type in samples}))
 
@@ -97,39 +101,38 @@ def _look(keep: bool, part: Part) -> tuple[Parsed, Hashes]:
 def settle(found: Survey, roles: Roles, how: bins.Bins, known: Vocabulary | None) -> Coding:
     """The log's own vocabulary, or the `known` one with any new labels added."""
     seen = roles.observation or roles.next_observation or ("observation",)
-    if known and (len(seen), len(roles.context)) != (len(known.observation), len(known.context)):
-        raise RegorlError(
-            f"the model reads the observation {[column.name for column in known.observation]} and the context "
-            f"{[column.name for column in known.context]}, but the log has {list(seen)} and {list(roles.context)}"
-        )
-    asked = bins.requested(how, seen + roles.context)
-    blank = pl.Series([None], dtype=pl.String)
+    names, width = seen + roles.context, len(seen)
+    if known:
+        check_shape(known, seen, roles.context)
+    asked = bins.requested(how, names)
 
-    def column(name: str, key: str, values: pl.Series, old: Column | None) -> Column:
-        binning = 0 if old else bins.choose(name, values, asked)
+    def column(index: int, name: str) -> Column:
+        key = label_key("observation", index) if index < width else label_key("context", index - width)
+        following = found.values.get(label_key("next", index), set())
+        # A lone blank after the last action is no label. It says that nothing was logged.
+        values = _series(found.values.get(key, {None}) | (following - {None} if width == 1 else following))
+        if known:
+            return labelled(name, values, known.columns[index])
+        binning = bins.choose(name, values, asked)
         if isinstance(binning, int) and binning:
-            _, sample = bins.sample(in_parallel(partial(_draw, key), found.parts))
-            binning = bins.quantile_cuts(sample, binning)
+            draw = partial(_draw, key if key in found.values else label_key("next", index))
+            binning = bins.quantile_cuts(bins.sample(in_parallel(draw, found.parts))[1], binning)
         if isinstance(binning, int) or not binning:
-            return labelled(name, values, old)
+            return labelled(name, values)
         return bins.binned(name, binning, blank=bins.measured(values)[0].has_nulls())
 
-    observation = []
-    for index, name in enumerate(seen):
-        before, after = label_key("observation", index), label_key("next", index)
-        following = found.values.get(after, blank[:0])
-        values = merge([found.values.get(before, blank), following if len(seen) > 1 else following.drop_nulls()])
-        key = before if roles.observation else after
-        observation.append(column(name, key, values, known.observation[index] if known else None))
-    context = []
-    for index, name in enumerate(roles.context):
-        key = label_key("context", index)
-        context.append(column(name, key, found.values[key], known.context[index] if known else None))
+    columns = tuple(column(index, name) for index, name in enumerate(names))
     actions = found.values[label_key("action")]
-    action = labelled(roles.action or "", actions.drop_nulls(), known and known.action, actions=True)
-    allowed = labelled(roles.allowed or "", found.values.get(label_key("allowed"), blank))
-    vocabulary = Vocabulary(action, tuple(observation), tuple(context))
-    return Coding(roles, vocabulary, allowed, found.names, found.step_type, actions.has_nulls())
+    old_actions = known.action if known else None
+    action = labelled(roles.action or "", _series(actions - {None}), old_actions, actions=True)
+    allowed = labelled(roles.allowed or "", _series(found.values.get(label_key("allowed"), set())))
+    files = np.array([part.first_row for part in found.parts if part.row_number == part.table.first_row])
+    vocabulary = Vocabulary(action, columns[:width], columns[width:])
+    return Coding(roles, vocabulary, allowed, found.names, found.step_type, None in actions, files)
+
+
+def _series(values: set[str | None]) -> pl.Series:
+    return pl.Series(list(values), dtype=pl.String)
 
 
 def _draw(key: str, part: Part) -> tuple[Hashes, Floats]:

@@ -10,6 +10,8 @@ import polars as pl
 from regorl.errors import RegorlError
 
 PIECE_ROWS = 400_000
+# Text that a spreadsheet would run as a formula. In delimited files an apostrophe goes before it.
+FORMULA = r"'*[=+\-@][\s\S]"
 
 
 class RowError(RegorlError):
@@ -52,7 +54,7 @@ def loosely(name: str) -> str:
 
 
 def find_header(rows: Sequence[Sequence[str | None]], wanted: Set[str]) -> tuple[tuple[int, int], int]:
-    """Which of a table's first rows is the header, under any title: how good a header it is, and its index."""
+    """The header among a table's first rows, under any title: how well it fits, and its index."""
     filled = [[cell for cell in row if cell and cell.strip()] for row in rows]
     widest = max(map(len, filled), default=0)
     if not widest:

@@ -4,17 +4,20 @@ import csv
 import gzip
 import io
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Set
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
 import polars as pl
 
 from regorl.errors import RegorlError
 from regorl.limits import MAX_UNPACKED_BYTES
-from regorl.log.table import Piece, RowError, Table, find_header
+from regorl.log.table import FORMULA, Piece, RowError, Table, find_header, sliced
+from regorl.support.workers import in_parallel
 
 PIECE_BYTES = 8 * 2**20
 _HEAD_BYTES, _HEAD_ROWS = 2**18, 60
@@ -38,7 +41,7 @@ def open_delimited(path: Path, wanted: Set[str]) -> Table:
         if not width:
             raise RegorlError(f"{path} is empty")
         reader = csv.reader(texts, delimiter=separator)
-        header = next(islice(reader, above, None))
+        header = [re.sub(f"^'(?={FORMULA})", "", name) for name in next(islice(reader, above, None))]
         file.seek(sum(map(len, lines[: reader.line_num])))
         end = b"\r" if lines[reader.line_num - 1].endswith(b"\r") else b"\n"
         spans = list(_spans(content, file, end, quoted=True))
@@ -53,16 +56,36 @@ def open_json_lines(path: Path) -> Table:
     content = _content(path)
     with _opened(content) as file:
         head = file.read(_HEAD_BYTES)
-        file.seek(3 if head.startswith(b"\xef\xbb\xbf") else 0)
+        file.seek(len(BOM_UTF8) * head.startswith(BOM_UTF8))
         spans = list(_spans(content, file, b"\n", quoted=False))
     if not head.strip():
         raise RegorlError(f"{path} is empty")
-    # A key may first appear, or change its type, on any line.
-    scans = (pl.scan_ndjson(_bytes(span), infer_schema_length=None) for span, _ in spans)
-    schema = pl.concat([pl.DataFrame(schema=scan.collect_schema()) for scan in scans], how="diagonal_relaxed").schema
+    if head.lstrip(BOM_UTF8).lstrip().startswith(b"["):  # one array, in place of a line for each row
+        frame = pl.read_json(b"".join(_bytes(span) for span, _ in spans), infer_schema_length=None)
+        return Table(str(path), frame.columns, sliced(frame, len(frame)))
+    try:  # A key may first appear, or change its type, on any line.
+        schemas = [pl.DataFrame(schema=schema) for schema in in_parallel(_json_schema, (s for s, _ in spans))]
+    except pl.exceptions.PolarsError:
+        with _opened(content) as file:
+            _name_bad_line(path, file)
+        raise
+    schema = pl.concat(schemas, how="diagonal_relaxed").schema
     lines = head.count(b"\n") + 1
     pieces = [Piece(partial(_parse_json, span, schema), size * lines // len(head)) for span, size in spans]
     return Table(str(path), schema.names(), pieces, on_disk=isinstance(content, Path))
+
+
+def _json_schema(span: Span) -> pl.Schema:
+    return pl.scan_ndjson(_bytes(span), infer_schema_length=None).collect_schema()
+
+
+def _name_bad_line(path: Path, file: BinaryIO) -> None:
+    for number, line in enumerate(file, 1):
+        try:
+            msgspec.json.decode(line.removeprefix(BOM_UTF8).strip() or b"{}", type=dict)
+        except msgspec.DecodeError as error:
+            rule = "Each line must be one JSON object, without NaN or Infinity"
+            raise RegorlError(f"{path}, row {number}: {error}. {rule}") from None
 
 
 def _content(path: Path) -> Path | bytes:

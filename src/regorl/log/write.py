@@ -13,20 +13,22 @@ from typing import Any
 import polars as pl
 
 from regorl.errors import RegorlError
-from regorl.log.cells import FORMULA
 from regorl.log.sources import ARROW, JSON_LINES, PARQUET, suffix_of
+from regorl.log.table import FORMULA
 from regorl.support.files import replacing
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
-    """Write the frames, one at a time, as one table in the format of the path's suffix. It is all or nothing."""
+    """Write the frames as one table, in the format of the path's suffix. A failure leaves the path alone."""
     path = Path(path)
     suffix, packed = suffix_of(path), path.suffix.lower() == ".gz"
     formats = (*_SEPARATORS, *JSON_LINES, *(() if packed else PARQUET + ARROW))
     if suffix not in formats:
-        raise RegorlError(f"cannot tell a format from the name {path.name!r}. End it in one of {', '.join(formats)}")
+        raise RegorlError(
+            f"cannot tell a format from the name {path.name!r}. End it in one of {', '.join(formats)}"
+        )
     if not path.parent.is_dir():
         raise RegorlError(f"there is no folder {path.parent}")
     parts = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
@@ -48,7 +50,9 @@ def _write_text(frames: Iterator[pl.DataFrame], path: Path, suffix: str, packed:
             if suffix in JSON_LINES:
                 frame.write_ndjson(sink)
             else:
-                _without_formulas(frame).write_csv(sink, include_header=not index, separator=_SEPARATORS[suffix])
+                _without_formulas(frame).write_csv(
+                    sink, include_header=not index, separator=_SEPARATORS[suffix]
+                )
             if packed:
                 file.write(sink.getbuffer())
 
