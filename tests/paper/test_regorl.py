@@ -241,3 +241,9 @@ def test_a_plan_is_actions_preferences_or_a_function(solver):
 def test_a_wrong_plan_is_refused(plan, cause):
     with pytest.raises(RegorlError, match=cause):
         solve_with(lambda _: plan, bandit().simulate(200), MEMORYLESS, Settings(3))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_automaton_survives_json(method):
+    automaton = fit(machine(4).simulate(20_000), method)[0].automaton
+    assert msgspec.json.decode(msgspec.json.encode(automaton), type=Automaton) == automaton

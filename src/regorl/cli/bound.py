@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from regorl.cli.output import AsJson, say, say_json
+from regorl.cli.simulate import Parameters
 from regorl.errors import RegorlError
 
 _QUANTITIES = {
@@ -30,9 +31,7 @@ def bound(
     domain: Annotated[
         str | None, typer.Argument(help="A domain or a .POMDP file. Without one, give the numbers.")
     ] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter of the domain.")
-    ] = None,
+    parameters: Parameters = None,
     horizon: Annotated[int | None, typer.Option(help="H, the steps in an episode.")] = None,
     states: Annotated[int | None, typer.Option(help="Q, the states over all steps.")] = None,
     actions: Annotated[int | None, typer.Option(help="A, the number of actions.")] = None,
@@ -64,11 +63,11 @@ def bound(
     if domain is not None:
         if given := [name for name, value in numbers.items() if value is not None]:
             raise RegorlError(f"a domain has its own numbers: leave out {_flags(given)}, or use --set")
-        parameters = dict(setting.partition("=")[::2] for setting in settings or ())
-        known = theory.quantities(domains.get(domain, **{"horizon": horizon} | parameters))
+        chosen = domains.parse_parameters(parameters) | ({} if horizon is None else {"horizon": horizon})
+        known = theory.quantities(domains.get(domain, **chosen))
     elif missing := [name for name, value in (needed | {"horizon": horizon}).items() if value is None]:
         raise RegorlError(f"give a domain, or else {_flags(missing)}")
-    elif settings:
+    elif parameters:
         raise RegorlError("--set needs a domain")
     else:
         known = theory.Quantities(horizon=horizon, **numbers)  # type: ignore[arg-type]

@@ -49,7 +49,7 @@ def learn_published(
     epsilon = EPSILON * width if settings.epsilon is None else settings.epsilon
     asked = replace(settings, delta=settings.delta / 2, epsilon=epsilon / 2 if approximate else epsilon)
 
-    # Q̄ and C̄. Where ADACT-H-A is not given them, it starts from the least that they can be.
+    # Q̄ and C̄. Where ADACT-H-A is not given them, it starts from two states a step and a ratio of 1.
     guess = 2 * settings.horizon + 2 if approximate else None, 1.0
     most, ratio = settings.max_states or guess[0], max_concentrability or guess[1]
     while True:
@@ -58,12 +58,9 @@ def learn_published(
         try:
             merged = adact_h(traces, test, log_delta, rare=rare, most=min(most or inf, MAX_STATES))
         except TooManyStates as failure:
-            if most is None or most >= MAX_STATES:
-                raise TooManyStates(f"{failure}, the most that a model can have") from None
-            if settings.max_states:
-                raise TooManyStates(
-                    f"{failure} over all its steps: raise max_states, or leave it out"
-                ) from None
+            if settings.max_states or most is None or most >= MAX_STATES:
+                limit = "max_states" if most and most < MAX_STATES else "the limit of a model"
+                raise TooManyStates(f"{failure} over all its steps, which is {limit}") from None
             most *= 2
             continue
         automaton = Automaton((merged.automaton,), (), rewards)
