@@ -28,6 +28,11 @@ class RewardClasses(Struct, frozen=True, forbid_unknown_fields=True):
     def __len__(self) -> int:
         return len(self.means)
 
+    @property
+    def unit(self) -> float:
+        """A typical size. Sums of squares are taken in this unit, where they cannot overflow."""
+        return max(map(abs, self.means)) or 1.0
+
     def code(self, reward: float) -> int:
         return bisect_right(self.cuts, reward)
 

@@ -25,3 +25,4 @@ class Learned:
     policy: Policy
     evidence: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()
+    memoryless: Policy | None = None  # on the same watched columns

@@ -1,5 +1,6 @@
 """Samples of a log that depend on the seed and the episodes' ids, not on their order or their batches."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -23,4 +24,4 @@ def first_steps(episodes: Episodes, steps: int) -> Episodes:
 
 def _below(batch: Episodes, limit: int, seed: int) -> Episodes:
     ranks = scramble(batch.keys, seed)
-    return batch.take(ranks <= max(limit, int(ranks.min(initial=2**64 - 1))))
+    return replace(batch, origin=None).take(ranks <= max(limit, int(ranks.min(initial=2**64 - 1))))

@@ -1,12 +1,14 @@
 """The policy that every planner returns."""
 
 from bisect import bisect_right
+from collections.abc import Container
 from functools import cached_property
 
 from msgspec import Struct
 
 from regorl.automaton.components import Code, Index
 from regorl.automaton.product import State
+from regorl.log.labels import UNKNOWN
 
 Ranking = tuple[Index, ...]  # action codes, best first; an action left out is never advised
 
@@ -47,7 +49,25 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """The actions in order of preference. Past the horizon, act as if a whole horizon were left."""
         number = self.numbers.get(state)
         if number is None:
-            watched = len(self.habits[0].seen) if self.habits else 0
-            return self._habits.get(state[len(state) - watched :], self.usual)
+            return self._habit(state)
         advice = self.advice[number]
         return advice.rankings[bisect_right(advice.steps, step if step < self.horizon else 0) - 1]
+
+    def choose(self, state: State, step: int, allowed: Container[int] | None = None) -> int:
+        """The most preferred of the allowed actions, then by the log's habits. UNKNOWN if it has none of them."""
+        ranking = self.ranking(state, step)
+        if allowed is None:
+            return ranking[0]
+        for preference in (ranking, self._habit(state), self.usual):
+            for action in preference:
+                if action in allowed:
+                    return action
+        return UNKNOWN
+
+    def changes(self, state: State) -> tuple[int, ...]:
+        """The steps at which the state's ranking changes, from 0."""
+        return self.advice[self.numbers[state]].steps if state in self.numbers else (0,)
+
+    def _habit(self, state: State) -> Ranking:
+        watched = len(self.habits[0].seen) if self.habits else 0
+        return self._habits.get(state[len(state) - watched :], self.usual)

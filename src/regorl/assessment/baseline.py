@@ -1,0 +1,42 @@
+"""What the logging policy earned."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from regorl.log.episodes import Episodes, Log
+from regorl.support.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Baseline:
+    mean: float  # the log's mean return over the horizon
+    completed: Floats  # [horizon] the mean return from each step on, had no episode been cut short
+
+
+def baseline(log: Log, horizon: int, discount: float, unit: float) -> Baseline:
+    full_length = max(horizon, log.longest)
+    running, paid, ended = sum(
+        log.map(partial(_by_step, horizon=horizon, full_length=full_length, unit=unit))
+    )  # type: ignore[misc]
+    # Past the longest episode, the log's last step repeats.
+    logged = np.minimum(np.arange(horizon), log.longest - 1)
+    rewards, going = paid[logged] / running[logged], 1 - ended[logged] / running[logged]
+    completed = np.zeros(horizon + 1)
+    for step in reversed(range(horizon)):
+        completed[step] = rewards[step] + discount * going[step] * completed[step + 1]
+    return Baseline(float(paid @ discount ** np.arange(horizon)) / log.episodes, completed[:-1])
+
+
+def returns(episodes: Episodes, horizon: int, discount: float, unit: float) -> Floats:
+    counted = np.where(episodes.times < horizon, episodes.rewards / unit * discount**episodes.times, 0)
+    return np.add.reduceat(counted, episodes.offsets[:-1])
+
+
+def _by_step(episodes: Episodes, horizon: int, full_length: int, unit: float) -> Floats:
+    """At each step: the episodes running, their rewards, and those that end there."""
+    running = np.bincount(episodes.lengths - 1, minlength=horizon)[::-1].cumsum()[::-1]
+    paid = np.bincount(episodes.times, episodes.rewards / unit, horizon)
+    ended = np.bincount(episodes.lengths - 1, episodes.terminated(full_length), horizon)
+    return np.array([running[:horizon], paid[:horizon], ended[:horizon]])

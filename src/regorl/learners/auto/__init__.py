@@ -1,0 +1,1 @@
+"""The default learner: small automata that pay for their description by predicting the log better."""

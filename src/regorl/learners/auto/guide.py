@@ -1,0 +1,187 @@
+"""A quick estimate of what a new component would add to the score, for the inner loops of the search.
+
+The contexts are held fixed, so one candidate costs one pass over the steps and a few table look-ups.
+"""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regorl.learners.auto.score import Scorer
+from regorl.prediction.mixture import likeliest_contexts
+from regorl.prediction.splits import pooled, rising
+from regorl.prediction.targets import Dependencies
+from regorl.support.arrays import Floats, Ints, distinct, offsets_of
+from regorl.support.jit import kernel
+
+SHARP, LOOSE = 0.15, 2.5  # the concentrations tried
+GRID = 16  # intervals for the chance that two steps of a context share a state
+
+
+class Guide(NamedTuple):
+    """A cell is a context with an outcome. Cell 0 collects the steps that no memory could predict better."""
+
+    offsets: Ints  # [episodes + 1]
+    cells: NDArray[np.uint32]  # [targets, steps]
+    target_starts: Ints  # [targets + 1] into the contexts
+    context_starts: Ints  # [contexts + 1] into the cells
+    term_starts: Ints  # [cells] into `terms`
+    terms: Floats  # [., 2] what n steps of one cell add to a state's log likelihood, for each concentration
+    totals: Floats  # [steps + 1, 2] what n steps of one context take away
+    margins: Floats  # [contexts, GRID + 1, 2] the log likelihood of the context's own counts
+
+    @property
+    def steps(self) -> int:
+        return self.cells.shape[1]
+
+    def work(self, size: int) -> int:
+        """About the nanoseconds that one candidate of `size` states takes."""
+        return int(
+            self.steps * (0.6 + 0.6 * len(self.cells))
+            + 2.5 * size * len(self.term_starts)
+            + 20 * len(self.margins)
+            + 150
+        )
+
+
+def contexts(scorer: Scorer, dependencies: Dependencies, fields: tuple[int, ...]) -> dict[int, Ints]:
+    """For each target, the contexts that the dependencies already tell apart, split further by `fields`."""
+    found = {}
+    for target, features in dependencies.items():
+        rows = scorer.rows[target]
+        if len(rows):
+            tree, places = scorer.tree(target, features)
+            extra = [scorer.steps[field][rows] for field in fields if field in scorer.inputs(target)]
+            found[target] = distinct([likeliest_contexts(tree)[places], *extra], len(rows))[0]
+    return found
+
+
+def build_guide(scorer: Scorer, contexts: dict[int, Ints], steps: int) -> Guide:
+    """A guide on the leading episodes that hold `steps` steps."""
+    offsets = scorer.steps.episodes.offsets
+    offsets = offsets[: np.searchsorted(offsets, min(steps, offsets[-1])) + 1]
+    cells, counts, widths = [], [np.zeros(1, np.int64)], []
+    for target, context in contexts.items():
+        rows = scorer.rows[target][scorer.rows[target] < offsets[-1]]
+        cell, examples = distinct([context[: len(rows)], scorer.outcomes[target][rows]], len(rows))
+        width = np.bincount(context[examples])
+        uncertain = (width > 1) & (np.bincount(context[: len(rows)]) > 2)
+        kept = uncertain[context[examples]]
+        if kept.any():
+            cells.append(np.zeros(offsets[-1], np.uint32))
+            cells[-1][rows] = np.where(kept, np.cumsum(kept) + sum(map(len, counts)) - 1, 0)[cell]
+            counts.append(np.bincount(cell)[kept])
+            widths.append(width[uncertain])
+    count = np.concatenate(counts)
+    context_starts = 1 + offsets_of(np.concatenate([np.zeros(0, np.int64), *widths]))
+    term_starts = offsets_of(count + 1)[:-1]
+    return Guide(
+        offsets,
+        np.array(cells, np.uint32).reshape(len(cells), offsets[-1]),
+        offsets_of(np.array([len(width) for width in widths], np.int64)),
+        context_starts,
+        term_starts,
+        *_tabulate(count, context_starts, term_starts, offsets[-1]),
+    )
+
+
+@kernel
+def _tabulate(
+    counts: Ints, context_starts: Ints, term_starts: Ints, steps: int
+) -> tuple[Floats, Floats, Floats]:
+    terms = np.zeros((term_starts[-1] + counts[-1] + 1, 2))
+    totals = np.zeros((steps + 1, 2))
+    margins = np.zeros((len(context_starts) - 1, GRID + 1, 2))
+    for which, concentration in enumerate((SHARP, LOOSE)):
+        for count in range(steps):
+            totals[count + 1, which] = totals[count, which] + log(concentration + count)
+        for context in range(len(margins)):
+            total = 0
+            for cell in range(context_starts[context], context_starts[context + 1]):
+                total += counts[cell]
+            for cell in range(context_starts[context], context_starts[context + 1]):
+                share, first = counts[cell] / total, term_starts[cell]
+                for count in range(counts[cell]):
+                    terms[first + count + 1, which] = terms[first + count, which] + log(
+                        concentration * share + count
+                    )
+                for point in range(GRID + 1):
+                    prior = pooled(concentration, point / GRID)
+                    margins[context, point, which] += rising(prior * share, float(counts[cell]))
+            for point in range(GRID + 1):
+                margins[context, point, which] -= rising(pooled(concentration, point / GRID), float(total))
+    return terms, totals, margins
+
+
+@kernel
+def follow(
+    guide: Guide,
+    moves: NDArray[np.uint8],
+    symbols: NDArray[np.uint32],
+    openings: NDArray[np.uint32],
+    states: NDArray[np.uint32],
+) -> None:
+    """Fill `states` with the state before each step. `moves` is [symbols, states]."""
+    for episode in range(len(guide.offsets) - 1):
+        state = moves[openings[episode], 0]
+        for step in range(np.uint64(guide.offsets[episode]), np.uint64(guide.offsets[episode + 1])):
+            states[step] = state
+            state = moves[symbols[step], state]
+
+
+@kernel
+def gain(guide: Guide, states: NDArray[np.uint32], size: int, scratch: NDArray[np.uint32]) -> float:
+    """The log Bayes factor for letting the contexts split on `states`. `scratch` holds size × cells counts."""
+    width = np.uint64(len(guide.term_starts))
+    for index in range(np.uint64(size) * width):
+        scratch[index] = 0
+    for target in range(len(guide.cells)):
+        for step in range(np.uint64(guide.cells.shape[1])):
+            scratch[states[step] * width + guide.cells[target, step]] += np.uint32(1)
+    total = 0.0
+    for target in range(len(guide.cells)):
+        first, last = guide.target_starts[target], guide.target_starts[target + 1]
+        price = log(last - first + 1)
+        few = half = most = 0.0
+        for context in range(first, last):
+            odds = _log_odds(guide, context, scratch, size)
+            few += _softplus(odds - price) - _softplus(-price)
+            half += _softplus(odds) - _softplus(0.0)
+            most += _softplus(odds + price) - _softplus(price)
+        total += max(few, half, most, 0.0)
+    return total
+
+
+@kernel
+def _log_odds(guide: Guide, context: int, counts: NDArray[np.uint32], size: int) -> float:
+    sharp = loose = 0.0
+    pairs = steps = 0
+    for state in range(size):
+        here = 0
+        for cell in range(
+            np.uint64(guide.context_starts[context]), np.uint64(guide.context_starts[context + 1])
+        ):
+            count = counts[np.uint64(state * len(guide.term_starts)) + cell]
+            term = np.uint64(guide.term_starts[cell] + count)
+            sharp += guide.terms[term, 0]
+            loose += guide.terms[term, 1]
+            here += count
+        sharp -= guide.totals[np.uint64(here), 0]
+        loose -= guide.totals[np.uint64(here), 1]
+        pairs += here * (here - 1)
+        steps += here
+    position = GRID * pairs / (steps * (steps - 1))
+    point = min(int(position), GRID - 1)
+    above = position - point
+    sharp -= guide.margins[context, point, 0] * (1 - above) + guide.margins[context, point + 1, 0] * above
+    loose -= guide.margins[context, point, 1] * (1 - above) + guide.margins[context, point + 1, 1] * above
+    return loose + _softplus(sharp - loose) - _softplus(0.0)
+
+
+@kernel
+def _softplus(x: float) -> float:
+    """log(1 + exp(x)) to within 0.03, several times faster."""
+    near = max(0.0, 1 - abs(x) / 5.5) ** 2
+    return max(x, 0.0) + 0.693 * near * near

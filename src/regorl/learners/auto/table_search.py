@@ -1,0 +1,92 @@
+"""Simulated annealing over full tables, for small machines that no short rule list describes."""
+
+from math import exp
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regorl.automaton.components import Table
+from regorl.automaton.trace import Steps
+from regorl.learners.auto.chance import Stream, below, stream
+from regorl.learners.auto.costs import column_cost
+from regorl.learners.auto.guide import Guide, follow, gain
+from regorl.support.arrays import Floats, Ints, distinct
+from regorl.support.jit import kernel
+
+
+class Alphabet(NamedTuple):
+    """The symbols that a table over some fields reads."""
+
+    fields: tuple[int, ...]
+    codes: Ints  # [symbols, fields]
+    symbols: NDArray[np.uint32]  # [steps]
+    openings: NDArray[np.uint32]  # [episodes]
+
+    def table(self, moves: NDArray[np.uint8]) -> Table:
+        """The component for moves[symbol, state]."""
+        return Table(self.fields, tuple(map(tuple, self.codes.tolist())), tuple(map(tuple, moves.T.tolist())))
+
+
+def find_alphabet(steps: Steps, fields: tuple[int, ...]) -> Alphabet:
+    columns = [np.concatenate([steps[field], steps.opening(field)]) for field in fields]
+    numbers, examples = distinct(columns, len(columns[0]))
+    symbols = numbers.astype(np.uint32)
+    return Alphabet(
+        fields, np.column_stack(columns)[examples], symbols[: steps.count], symbols[steps.count :]
+    )
+
+
+def search_table(guide: Guide, alphabet: Alphabet, size: int, work: float, seed: int) -> Table:
+    """The best table of `size` states found in about `work` nanoseconds."""
+    table = np.random.default_rng(seed).integers(size, size=(len(alphabet.codes), 1)).repeat(size, 1)
+    moves = int(work / (guide.work(size) + 200))
+    return alphabet.table(
+        _anneal(guide, alphabet.symbols, alphabet.openings, table.astype(np.uint8), moves, stream(seed))
+    )
+
+
+@kernel
+def _anneal(
+    guide: Guide,
+    symbols: NDArray[np.uint32],
+    openings: NDArray[np.uint32],
+    table: NDArray[np.uint8],
+    moves: int,
+    chance: Stream,
+) -> NDArray[np.uint8]:
+    size = table.shape[1]
+    states = np.empty(guide.cells.shape[1], np.uint32)
+    scratch = np.empty(size * len(guide.term_starts), np.uint32)
+    tally, costs = np.empty(size + 1), np.empty(len(table))
+    for symbol in range(len(table)):
+        costs[symbol] = _cost(table[symbol], tally)
+    best, fit, cost, best_score = table.copy(), 0.0, costs.sum(), -np.inf
+    for move in range(moves):
+        # Frequent symbols are edited more often.
+        step, pick = int(below(chance) * len(states)), below(chance)
+        symbol = symbols[step] if pick < 0.5 else int(2 * (pick - 0.5) * len(table))
+        state = int(below(chance) * size)
+        old = table[symbol, state]
+        table[symbol, state] = (old + 1 + int(below(chance) * (size - 1))) % size
+        follow(guide, table, symbols, openings, states)
+        trial_fit, trial_cost = gain(guide, states, size, scratch), _cost(table[symbol], tally)
+        heat = 1 - move / moves
+        temperature = 0.7 + heat * (0.6 + fit / (len(table) * size))
+        change = (trial_fit - fit) / temperature - (trial_cost - costs[symbol]) * (1 - 0.6 * heat)
+        if change > 0 or below(chance) < exp(change):
+            fit, cost, costs[symbol] = trial_fit, cost + trial_cost - costs[symbol], trial_cost
+            if fit - cost > best_score:
+                best, best_score = table.copy(), fit - cost
+        else:
+            table[symbol, state] = old
+    return best
+
+
+@kernel
+def _cost(column: NDArray[np.uint8], tally: Floats) -> float:
+    for index in range(len(tally)):
+        tally[index] = 0
+    for state, target in enumerate(column):
+        tally[len(column) if target == state else target] += 1
+    return column_cost(tally, len(column))

@@ -1,0 +1,1 @@
+"""Predicting what follows a step, from counts: the score of the search and the model of the planner."""

@@ -1,0 +1,101 @@
+"""A mixture's predictions, as sparse matrices whose size follows the data and not the alphabets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from regorl.prediction.mixture import grow, sources
+from regorl.support.arrays import Floats, Ints, distinct, offsets_of, ranges
+
+NEGLIGIBLE = 1e-3  # a share below this is left out
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A sparse matrix, sorted by row."""
+
+    rows: Ints
+    columns: Ints
+    weights: Floats
+    height: int
+
+    def __matmul__(self, values: Floats) -> Floats:
+        return np.bincount(self.rows, self.weights * values[self.columns], self.height)
+
+    def take(self, rows: Ints) -> "Edges":
+        lengths = np.bincount(self.rows, minlength=self.height)
+        chosen = ranges(offsets_of(lengths)[rows], lengths[rows])
+        return Edges(
+            np.repeat(np.arange(len(rows)), lengths[rows]),
+            self.columns[chosen],
+            self.weights[chosen],
+            len(rows),
+        )
+
+    @staticmethod
+    def of(rows: Ints, columns: Ints, weights: Floats, height: int) -> "Edges":
+        order = np.argsort(rows, kind="stable")
+        return Edges(rows[order], columns[order], weights[order], height)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Each query's law is a mixture (`shares`) of the outcome frequencies (`laws`) in some nodes."""
+
+    shares: Edges  # [queries, nodes]
+    laws: Edges  # [nodes, outcomes]
+    doubt: Floats  # [queries] about 1 / n, where n steps support the prediction
+    means: Floats  # [statistics, queries]
+
+    def chance_of(self, outcomes: Ints) -> Floats:
+        """[queries] The probability of each query's given outcome."""
+        shares, laws = self.shares, self.laws
+        pairs = [
+            np.concatenate([laws.rows, shares.columns]),
+            np.concatenate([laws.columns, outcomes[shares.rows]]),
+        ]
+        cells, examples = distinct(pairs, len(pairs[0]))
+        chances = np.bincount(cells[: len(laws.rows)], laws.weights, len(examples))
+        return np.bincount(shares.rows, shares.weights * chances[cells[len(laws.rows) :]], shares.height)
+
+    def dense(self, outcomes: int) -> Floats:
+        """[queries, outcomes]"""
+        return np.column_stack([self.shares @ (self.laws @ unit) for unit in np.eye(outcomes)])
+
+
+def forecast(
+    features: Sequence[Ints],
+    outcomes: Ints,
+    counts: Floats,
+    queries: Sequence[Ints],
+    asked: int,
+    sums: Sequence[Floats] = (),
+) -> Forecast:
+    """Predict for `asked` queries from counted rows. Each of `sums` gets its mean under the same mixture."""
+    row_of, rows = distinct([*features, outcomes], len(outcomes))
+    query_of, unique = distinct(queries, asked)
+    columns = [np.concatenate([f[rows], q[unique]]) for f, q in zip(features, queries, strict=True)]
+    weights, *totals = (np.bincount(row_of, values, len(rows) + len(unique)) for values in (counts, *sums))
+    outcomes = np.concatenate([outcomes[rows], np.full(len(unique), outcomes[0])])
+
+    places, doubt = len(rows) + np.arange(len(unique)), np.zeros(len(unique))
+    shares, laws, means, nodes = [], [], [], 0
+    for level, share in sources(grow(columns, outcomes, weights), places, doubt):
+        used, seen = np.flatnonzero(share > NEGLIGIBLE), level.counts > 0
+        owners = level.nodes[level.cell_rows[seen]]
+        shares.append((used, nodes + level.nodes[places[used]], share[used]))
+        laws.append(
+            (nodes + owners, outcomes[level.cell_rows[seen]], level.counts[seen] / level.totals[owners])
+        )
+        means.append([np.bincount(level.nodes, total) / np.maximum(level.totals, 1) for total in totals])
+        nodes += len(level.totals)
+
+    query, node, share = map(np.concatenate, zip(*shares, strict=True))
+    mixing = Edges.of(query, node, share / np.bincount(query, share)[query], len(unique)).take(query_of)
+    return Forecast(
+        mixing,
+        Edges.of(*map(np.concatenate, zip(*laws, strict=True)), nodes),  # type: ignore[call-arg]
+        doubt[query_of],
+        np.array([mixing @ np.concatenate(parts) for parts in zip(*means, strict=True)]),
+    )

@@ -1,0 +1,96 @@
+"""One outcome, predicted by a Bayesian mixture of context trees.
+
+Features are taken in order, and each context either ignores the next one or splits on it. So a feature
+costs data only in the contexts where it matters, and everywhere else the counts stay pooled.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from regorl.prediction.splits import CONCENTRATIONS, Level, bayes_factors, mix, refine, root
+from regorl.support.arrays import Floats, Ints, distinct
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A level's choice about the next feature. A leaf has no branches."""
+
+    level: Level
+    evidence: Floats  # [nodes] log Bayes factor against ignoring all the remaining features
+    branches: "Branches | None" = None
+
+
+class Branches(NamedTuple):
+    skip: Tree
+    split: Tree
+    chance: Floats  # [nodes] of the split
+    factors: Floats  # [nodes, concentrations]
+
+
+def grow(features: Sequence[Ints], outcomes: Ints, weights: Floats) -> Tree:
+    """The mixture for weighted rows. A row of weight 0 is a query: it gets a prediction and teaches nothing."""
+    columns = [np.ascontiguousarray(feature, np.int64) for feature in features]
+
+    def subtree(level: Level, depth: int) -> Tree:
+        if depth == len(columns) or len(level.counts) == len(level.totals):
+            return Tree(level, np.zeros(len(level.totals)))
+        finer = refine(level, columns[depth], weights)
+        skip, split = subtree(level, depth + 1), subtree(finer, depth + 1)
+        factors = bayes_factors(level, finer)
+        evidence, chance = mix(factors, level.nodes[finer.node_rows], split.evidence, skip.evidence)
+        return Tree(level, evidence, Branches(skip, split, chance, factors))
+
+    return subtree(root(outcomes.astype(np.int64), weights), 0)
+
+
+def summarise(features: Sequence[Ints], outcomes: Ints, weights: Floats | None = None) -> tuple[Tree, Ints]:
+    """The mixture grown on the distinct rows, and each given row's place among them."""
+    numbers, rows = distinct([*features, outcomes], len(outcomes))
+    counts = np.bincount(numbers, weights, len(rows)).astype(float)
+    return grow([feature[rows] for feature in features], outcomes[rows], counts), numbers
+
+
+def likeliest_contexts(tree: Tree) -> Ints:
+    """A number for each row's leaf in the most probable tree."""
+    if tree.branches is None:
+        return tree.level.nodes
+    splits = tree.branches.chance[tree.level.nodes] > 0.5
+    if not splits.any():
+        return likeliest_contexts(tree.branches.skip)
+    skipped = likeliest_contexts(tree.branches.skip)
+    return np.where(splits, likeliest_contexts(tree.branches.split) + skipped.max() + 1, skipped)
+
+
+class Source(NamedTuple):
+    """A level whose frequencies enter the predictions."""
+
+    level: Level
+    shares: Floats  # [queries]
+
+
+def sources(tree: Tree, queries: Ints, doubt: Floats, shares: Floats | None = None) -> Iterator[Source]:
+    """Each query's prediction, as shares of the frequencies in the nodes that hold it.
+
+    A thin child leans on the prediction that ignores its feature. `doubt` gathers, for each query, the
+    prediction's variance relative to that of one outcome: about 1 / n where n rows support it.
+    """
+    shares = np.ones(len(queries)) if shares is None else shares
+    if shares.max(initial=0) < 1e-4:
+        return
+    nodes = tree.level.nodes[queries]
+    if tree.branches is None:
+        doubt += shares / (tree.level.totals[nodes] + 1)
+        yield Source(tree.level, shares)
+        return
+    skip, split, chance, factors = tree.branches
+    belief = np.exp(factors - factors.max(axis=1, keepdims=True))
+    belief = (belief / belief.sum(axis=1, keepdims=True))[nodes]
+    sizes = split.level.totals[split.level.nodes[queries], None]
+    own = sizes / (sizes + CONCENTRATIONS)
+    doubt += shares * chance[nodes] * (belief * (1 - own) / (sizes + 1 + CONCENTRATIONS)).sum(axis=1)
+    taken = shares * chance[nodes] * (belief * own).sum(axis=1)
+    yield from sources(skip, queries, doubt, shares - taken)
+    yield from sources(split, queries, doubt, taken)
