@@ -36,13 +36,12 @@ def test_the_page_is_self_contained_and_labels_stay_text(tmp_path):
     assert not [name for _, attributes in page.tags for name in attributes if re.search("src|href|^on", name)]
 
 
-@pytest.mark.parametrize(
-    ("improves", "title"), [(True, "improves on"), (False, "does not show an improvement")]
-)
-def test_the_verdict_comes_first(improves, title):
+def test_the_verdict_comes_first():
     model = model_of()
-    source = replace(model, assessment=replace(model.assessment, improves=improves)).report()
-    assert title in re.search(r"<h\d>(.*)</h\d>", source)[1]
+    assessment = replace(model.assessment, improves=False, verdict="It cannot tell. Log 900 more.")
+    source = replace(model, assessment=assessment).report()
+    assert re.search(r"<h\d>(.*)</h\d>", source)[1] == "It cannot tell"
+    assert "Log 900 more." in source.partition("</header>")[0]
 
 
 def test_the_intervals_are_drawn_to_scale():

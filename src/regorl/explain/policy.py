@@ -25,7 +25,7 @@ MOST_VALUES = 5
 @dataclass(frozen=True)
 class Group:
     advice: str
-    conditions: list[str]  # any of which calls for this advice, the commonest first
+    conditions: list[str]  # any of which calls for this advice
     unlisted: int  # states of the group that meet none of them
     share: float  # of the logged steps
 
@@ -70,16 +70,20 @@ class Brief:
 
     def _cover(self, inside: Flags, most: int) -> tuple[list[str], int]:
         """Conditions that known states meet only when `inside`, and how many of those meet none."""
-        left, conditions = inside.copy(), list[str]()
-        while left.any() and len(conditions) < most:
-            text, met = self._condition(int(np.argmax(np.where(left, self.visits, -1))), inside)
-            conditions.append(text)
+        left, found = inside.copy(), list[tuple[list[int], Flags]]()
+        while left.any() and len(found) < most:
+            found.append(self._condition(int(np.argmax(np.where(left, self.visits, -1))), inside))
+            left &= ~found[-1][1]
+        left, conditions = inside.copy(), []
+        for kept, met in sorted(found, key=lambda condition: len(condition[0])):  # the most general first
+            if (new := met & left).any():
+                conditions.append(self._described(kept, self._states[:, new]))
             left &= ~met
         return conditions, int(left.sum())
 
-    def _condition(self, example: int, inside: Flags) -> tuple[str, Flags]:
-        """One state's description, less each position that it can do without, the last one widened."""
-        states, words = self._states, self.words
+    def _condition(self, example: int, inside: Flags) -> tuple[list[int], Flags]:
+        """The positions of one state that settle its advice, and who meets them with the last widened."""
+        states = self._states
         differs = states != states[:, [example]]
         misses, kept = differs.sum(axis=0), list[int]()
         for position in reversed(range(len(states))):
@@ -88,14 +92,16 @@ class Brief:
             else:
                 kept.insert(0, position)
         if not kept:
-            return "always", inside
-        *fixed, last = kept
-        near = misses == differs[last]
-        met = near & ~np.isin(states[last], states[last][near & ~inside])
-        values = [words.held(last, code) for code in np.unique(states[last][met]).tolist()]
-        parts = [f"{words.position(p)} is {words.held(p, int(states[p, example]))}" for p in fixed]
-        parts.append(f"{words.position(last)} is {listed(values, 'or', MOST_VALUES)}")
-        return f"when {' and '.join(parts)}", met
+            return kept, inside
+        last, near = states[kept[-1]], misses == differs[kept[-1]]
+        return kept, near & ~np.isin(last, last[near & ~inside])
+
+    def _described(self, positions: list[int], states: np.ndarray) -> str:
+        parts = []
+        for position in positions:
+            values = [self.words.held(position, code) for code in np.unique(states[position]).tolist()]
+            parts.append(f"{self.words.position(position)} is {listed(values, 'or', MOST_VALUES)}")
+        return f"when {' and '.join(parts)}" if parts else "always"
 
 
 def _plan(advice: Advice) -> Plan:

@@ -48,11 +48,15 @@ def as_data(model: Model) -> dict[str, Any]:
 def source(model: Model) -> str:
     """What the model was learned from."""
     training, vocabulary, words = model.training, model.vocabulary, Words(model.vocabulary, model.automaton)
-    columns = [
-        (ACTION, vocabulary.action),
-        *((before(c), column) for c, column in enumerate(vocabulary.columns)),
-    ]
-    sizes = (f"{counted(len(column.labels), 'value')} of {words.name(field)}" for field, column in columns)
+    fields = ACTION, *map(before, range(len(vocabulary.columns)))
+    sizes = []
+    for name, column in zip(map(words.name, fields), (vocabulary.action, *vocabulary.columns), strict=True):
+        count = len(column.labels)
+        sizes.append(
+            counted(count, name)
+            if name in ("action", "observation")
+            else f"{counted(count, 'value')} of {name}"
+        )
     return (
         f"{counted(training.episodes, 'episode')} of up to {counted(training.longest, 'step')}, "
         f"{training.steps:,} in all, with {listed(sizes, most=6)}."

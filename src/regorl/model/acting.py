@@ -5,10 +5,12 @@ from functools import lru_cache, partial
 from math import isfinite
 from typing import Any
 
+from msgspec.structs import replace
+
 from regorl.automaton.events import ACTION, REWARD, after
-from regorl.automaton.product import Automaton, State
+from regorl.automaton.product import Automaton, Component, State
 from regorl.errors import RegorlError
-from regorl.log.labels import Column, Label, Vocabulary, encode, spelling
+from regorl.log.labels import UNKNOWN, Column, Label, Vocabulary, encode, spelling
 from regorl.planning.policy import Policy
 
 Codes = tuple[int, ...]
@@ -21,9 +23,9 @@ class Actor:
     """The functions behind a model's `start`, `act` and `advance`. It holds no episode's state."""
 
     def __init__(self, vocabulary: Vocabulary, automaton: Automaton, policy: Policy) -> None:
-        self._automaton, self._policy = automaton, policy
+        parts: Any = tuple(map(_Remembering, automaton.components))
+        self._automaton, self._policy = replace(automaton, components=parts), policy
         self._labels = vocabulary.action.labels
-        self._habits = {habit.seen: habit.ranking for habit in policy.habits}
         self._observation, self._context = _encoder(vocabulary.observation), _encoder(vocabulary.context)
         self._needed_context = [
             column.name
@@ -41,19 +43,15 @@ class Actor:
     def act(self, state: State, step: int, allowed: Iterable[Any] | None) -> Label:
         if step < 0:
             raise RegorlError(f"steps count from 0, so there is no step {step}")
-        ranking = self._policy.ranking(state, step)
         if allowed is None:
-            return self._labels[ranking[0]]
+            return self._labels[self._policy.choose(state, step)]
         several = hasattr(allowed, "__iter__") and not isinstance(allowed, str)
         offered: list[Any] = list(allowed) if several else [allowed]
         if not offered:
             raise RegorlError("no action is allowed; pass allowed=None to allow all")
-        codes = set(map(self._action, offered))
-        habit = self._habits.get(state[len(self._automaton.components) :], ())
-        for preference in (ranking, habit, self._policy.usual):
-            for action in preference:
-                if action in codes:
-                    return self._labels[action]
+        action = self._policy.choose(state, step, set(map(self._action, offered)))
+        if action != UNKNOWN:
+            return self._labels[action]
         # The log shows none of them. Sorting keeps the choice the same however they were passed.
         return min(offered, key=lambda label: spelling(label) or "")
 
@@ -114,6 +112,20 @@ class Agent:
         self.state = state
         self.steps += 1
         return self._advised
+
+
+class _Remembering:
+    """A component that remembers its moves by the fields it reads, which repeat sooner than whole steps."""
+
+    def __init__(self, part: Component) -> None:
+        reads = self._reads = part.reads
+        self.start = part.start
+        self._move = _remembered(
+            lambda state, *codes: int(part.advance(state, dict(zip(reads, codes, strict=True))))
+        )
+
+    def advance(self, state: int, event: dict[int, int]) -> int:
+        return self._move(state, *map(event.get, self._reads))
 
 
 def _encoder(columns: tuple[Column, ...]) -> Callable[[Any], Codes]:

@@ -8,7 +8,7 @@ from regorl.automaton.components import Clock, Lag, Pattern, Register, Rules, Ta
 from regorl.automaton.events import ACTION, REWARD, after, before
 from regorl.automaton.layered import Layered
 from regorl.automaton.product import Component
-from regorl.log.labels import UNKNOWN, Column, Vocabulary, spelling
+from regorl.log.labels import UNKNOWN, Column, Vocabulary
 from regorl.model.model import Model
 from regorl.planning.policy import Policy
 
@@ -38,6 +38,7 @@ def check(model: Model) -> None:
     _check_policy(model.policy, [component.size for component in components], seen, actions)
     if model.memoryless is not None:
         _check_policy(model.memoryless, [], seen, actions)
+        _need(model.memoryless.horizon == model.horizon, "the horizon")
 
     _need(len(training.evidence) in (0, len(components)), "the evidence")
     _need(len(training.examples) in (0, len(components)), "the example histories")
@@ -53,15 +54,17 @@ def check(model: Model) -> None:
 
 
 def _check_vocabulary(vocabulary: Vocabulary) -> None:
-    _need(0 < len(vocabulary.action.labels) <= limits.MAX_ACTIONS, "the number of actions")
+    _need(len(vocabulary.action.labels) <= limits.MAX_ACTIONS, "the number of actions")
     for column in (vocabulary.action, *vocabulary.columns):
         _need(_is_labelled(column), f"the labels of {column.name!r}")
 
 
 def _is_labelled(column: Column) -> bool:
-    count = len(column.labels)
+    labels, count = column.labels, len(column.labels)
+    distinct = len({label if label is None else str(label) for label in labels}) == count
+    small = all(-(2**63) <= label < 2**63 for label in labels if isinstance(label, int))
     binned = not column.cuts or (_ascends(column.cuts) and count > len(column.cuts))
-    return count <= limits.MAX_LABELS + 1 and binned and len(set(map(spelling, column.labels))) == count
+    return 0 < count <= limits.MAX_LABELS + 1 and distinct and small and binned
 
 
 def _is_sound(component: Component, fields: dict[int, int], vocabulary: Vocabulary) -> bool:

@@ -1,0 +1,127 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from handmade import KINDS, WITH_CONTEXT, hostile_model, model_of, random_episodes
+from msgspec.structs import replace
+
+import regorl
+from regorl import RegorlError
+from regorl.model import file
+from regorl.model.transform import state_numbers
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+@pytest.mark.parametrize("model", [hostile_model(), model_of(vocabulary=WITH_CONTEXT)], ids=repr)
+def test_a_loaded_model_is_the_saved_one(model, path):
+    model.save(path)
+    assert regorl.load(path) == model
+    path.write_text(json.dumps(json.loads(path.read_bytes()), indent=2, sort_keys=True), encoding="utf-8-sig")
+    assert regorl.load(str(path)) == model
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "damaged"),
+        (b"episode,action\n1,a\n", "not a regorl model"),
+        (b"\xff\xfe{\x00", "damaged"),
+        (b'{"format": "regorl-model", "version": 1}', "damaged"),
+        (b'{"format": "regorl-model", "version": 0}', "damaged"),
+        (b'{"format": "regorl-model", "version": 2, "anything": []}', "newer regorl.*upgrade"),
+        (b'{"x": ' + b"[" * 100_000, "damaged"),
+    ],
+    ids=range(7),
+)
+def test_a_file_that_is_no_model_gets_a_clear_error(content, message, path):
+    path.write_bytes(content)
+    with pytest.raises(RegorlError, match=message):
+        regorl.load(path)
+
+
+def test_a_missing_file_gets_a_clear_error(path):
+    with pytest.raises(RegorlError, match="No such file"):
+        regorl.load(path)
+
+
+def test_what_could_not_be_loaded_is_not_saved(path, monkeypatch):
+    model = model_of()
+    model.save(path)
+    before = path.read_bytes()
+    with pytest.raises(RegorlError, match="not saved"):
+        replace(model, assessment=replace(model.assessment, upper=float("inf"))).save(path)
+    monkeypatch.setattr(file, "MAX_MODEL_BYTES", 100)
+    for use in (model.save, regorl.load):
+        with pytest.raises(RegorlError, match="over the limit"):
+            use(path)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+def damaged(value):
+    """Copies of a JSON value with one thing changed. Of a list's items, the last stands for all."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from (value | {key: changed} for changed in damaged(item))
+    elif isinstance(value, list):
+        yield from ([], value[1:], value + value[-1:], value[::-1])
+        for changed in damaged(value[-1]) if value else [0]:
+            yield [*value[:-1], changed]
+    elif isinstance(value, float):
+        yield from (-1.7e308, 1.7e308, 5e-324)
+    elif isinstance(value, int):
+        yield from (-1, 0, value + 1, 31, 199_999, 10**400)
+    else:
+        yield from (None, "\x00")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_damage_is_refused_at_load_or_does_no_harm(kind, path):
+    model_of(KINDS[kind], examples=True).save(path)
+    document = json.loads(path.read_bytes())
+    # The kinds differ only in their automaton.
+    parts = document["model"] if kind == "table" else {"automaton": document["model"]["automaton"]}
+    refused = 0
+    for changed in damaged(parts):
+        path.write_text(json.dumps(document | {"model": document["model"] | changed}))
+        try:
+            model = regorl.load(path)
+        except RegorlError:
+            refused += 1
+            continue
+        agent = model.agent()
+        agent.start("flare")
+        for step in range(8):
+            assert agent.step(step % 2, ["calm", None, "new"][step % 3]) in model.vocabulary.action.labels
+        assert state_numbers(model, random_episodes(model.vocabulary, 8, 20))[0].max() <= len(
+            model.policy.advice
+        )
+        assert str(model) and model.report()
+    assert refused > 20
+
+
+def test_loading_and_acting_import_nothing_heavy(path):
+    model_of(*list(KINDS.values())[-2:]).save(path)
+    script = "import regorl, sys; regorl.load(sys.argv[1]).agent().start('calm'); print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script, path], text=True).split()
+    assert not {"numba", "polars", "scipy", "jinja2", "rich"} & set(imported)
+
+
+VERSION_1 = Path(__file__).with_name("version_1")
+
+
+@pytest.mark.parametrize("name", [*KINDS, "columns"])
+def test_files_of_version_1_act_as_recorded(name):
+    """Never regenerate these files: they stand for the ones that users have saved."""
+    model = regorl.load(VERSION_1 / f"{name}.json")
+    agent = model.agent()
+    for episode in json.loads((VERSION_1 / "episodes.json").read_bytes())[name]:
+        actions = [agent.start(episode["first"], context=episode["context"])]
+        actions += [agent.step(reward, observation) for reward, observation in episode["steps"]]
+        assert actions == episode["actions"]
