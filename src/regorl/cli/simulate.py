@@ -1,4 +1,4 @@
-"""`regorl simulate`, and the options that name a domain's parameters."""
+"""`regorl simulate`, and the option that sets a domain's parameters."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -36,24 +36,26 @@ def simulate(
     """Write a log of a domain's logging policy."""
     from regorl import domains
     from regorl.log.frame import to_frame
+    from regorl.log.roles import Roles
     from regorl.log.write import write_table
     from regorl.support.progress import working
 
     check_outputs(output, inputs=[domain] if Path(domain).is_file() else [])
     given = domains.parse_parameters(parameters) | ({} if horizon is None else {"horizon": horizon})
     source = domains.resolve(domain, **given)
-    steps, paid = 0, 0.0
+    steps, paid, roles = 0, 0.0, Roles()
 
     def frames() -> Iterator["polars.DataFrame"]:
-        nonlocal steps, paid
+        nonlocal steps, paid, roles
         first, size = 0, 10  # the first chunk shows how large an episode is
         with working("Simulating") as rename:
             while first < episodes:
                 log = source.simulate(
                     min(size, episodes - first), seed, first=first, probabilities=probabilities
                 )
+                roles = log.roles
                 (frame,) = log.map(
-                    partial(to_frame, vocabulary=log.vocabulary, roles=log.roles, first_episode=first)
+                    partial(to_frame, vocabulary=log.vocabulary, roles=roles, first_episode=first)
                 )
                 first, steps, paid = (
                     first + log.episodes,
@@ -71,3 +73,7 @@ def simulate(
     else:
         say(f"Wrote {episodes:,} episodes of {source.name} ({steps:,} steps) to {output}.")
         say(f"Their mean return is {paid / episodes:.4g}.")
+        if len(roles.observation) > 1:
+            flags = [f"--observation {name}" for name in roles.observation]
+            flags += [f"--next-observation {name}" for name in roles.next_observation]
+            say(f"Read it with: {' '.join(flags)}")

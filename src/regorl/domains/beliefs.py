@@ -1,6 +1,6 @@
 """What a history tells of the latent state: the belief process, its optimum and its minimal states."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def belief_process(process: Process, depth: int, *, sees_rewards: bool = True) -
             rows, chances, steps.rewards[chosen], steps.observations[chosen], steps.states[chosen]
         )
         layer, new = _condition(joint, numbers, sees_rewards)
-        layers.append(astuple(layer))
+        layers.append(vars(layer).values())
     outcomes = Outcomes(*map(np.concatenate, zip(*layers, strict=True)))
     return replace(process, start=start, steps=outcomes, logging=np.concatenate(logging))
 
@@ -66,7 +66,7 @@ def _condition(joint: Outcomes, numbers: dict[int, int], sees_rewards: bool) -> 
     ended = joint.states == END
     paid = [np.unique(joint.rewards, return_inverse=True)[1]] if sees_rewards else []
     signals, shown = distinct([joint.rows, joint.observations, ended.astype(np.int8), *paid], len(ended))
-    chances = np.bincount(signals, joint.probabilities)
+    chances = np.bincount(signals, joint.probabilities).astype(float)
     means = np.bincount(signals, joint.probabilities * joint.rewards) / chances
 
     entries, examples = distinct([signals, joint.states], len(ended))
@@ -94,7 +94,7 @@ def minimal_states(beliefs: Process) -> Ints:
     steps = beliefs.steps
     owners, actions = np.divmod(steps.rows, len(beliefs.actions))
     outcome = [actions, steps.observations, _rounded(steps.probabilities), steps.rewards.view(np.int64)]
-    classes = np.zeros(beliefs.size, np.int64)
+    classes: Ints = np.zeros(beliefs.size, np.int64)
     while True:
         prints = _fingerprints(owners, [*outcome, np.append(classes, END)[steps.states]], beliefs.size)
         finer, _ = distinct([classes, np.unique(prints, return_inverse=True)[1]], beliefs.size)

@@ -43,7 +43,7 @@ class Environment:
         """Random episodes numbered from `first`. Each depends on the seed and its number alone."""
         keys = episode_keys(episodes, seed, first)
         chance = 1 / prod(map(len, self._choices)) if probabilities else None
-        return log_from([self._record(key) for key in keys.tolist()], keys, chance)
+        return log_from([self._record(key) for key in keys.tolist()], first, chance)
 
     def returns(self, model: Actor | None, episodes: int, seed: int = 0) -> Floats:
         """The returns of a model, or of random actions, from resets that `simulate` does not use."""

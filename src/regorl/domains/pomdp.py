@@ -95,7 +95,7 @@ class _Table:
     def write(self, where: tuple[Position, ...], values: Any, lines: Any) -> None:
         rows = where[:2]
         certain = len(where) == 3 and isinstance(where[2], int) and values == 1
-        self.exception[rows] = np.where(self.general[rows], where[2], -1) if certain else -1  # type: ignore[call-overload]
+        self.exception[rows] = np.where(self.general[rows], where[2], -1) if certain else -1  # type: ignore[arg-type]
         self.general[rows] = len(where) == 1 or isinstance(where[1], slice)
         self.chances[where], self.lines[rows] = values, lines
 

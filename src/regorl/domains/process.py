@@ -58,7 +58,7 @@ class Process:
     def expected(self, values: Floats) -> Floats:
         """[states, actions] The mean of a value given for each of `steps`."""
         sums = np.bincount(self.steps.rows, self.steps.probabilities * values, self.logging.size)
-        return sums.reshape(self.logging.shape)
+        return sums.reshape(self.logging.shape).astype(float, copy=False)
 
     def outcomes(self, state: int, action: int) -> Iterable[tuple[float, float, int, int]]:
         """Each (probability, reward, observation, next state) of an action in a state."""
@@ -103,6 +103,8 @@ def build(
         return [(row, probability, *outcome) for outcome, probability in law.items()]
 
     openings = tabulate(0, start)
+    if any(reward or state == END for _, _, reward, _, state in openings):
+        raise RegorlError("an episode cannot pay or terminate before its first action")
     steps: list[tuple[int, float, float, int, int]] = []
     for number, state in enumerate(states):  # grows as states are reached
         for code, action in enumerate(actions):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regorl.domains.sampling import Keys, coded_column, column_names, log_of
+from regorl.domains.sampling import coded_column, column_names, id_keys, log_of
 from regorl.errors import RegorlError
 from regorl.limits import MAX_ACTIONS, MAX_LABELS
 from regorl.log.episodes import TERMINATED, TRUNCATED, Episodes, Log
@@ -16,18 +16,19 @@ from regorl.support.arrays import Ints
 class Recording(NamedTuple):
     """One episode of T steps."""
 
-    observations: Sequence[Sequence[int]]  # [T + 1, columns]
+    observations: Sequence[Sequence[int]] | Ints  # [T + 1, columns]
     actions: Sequence[Label]  # [T]
     rewards: Sequence[float]  # [T]
     terminated: bool
 
 
-def log_from(recordings: Sequence[Recording], keys: Keys, probability: float | None = None) -> Log:
+def log_from(recordings: Sequence[Recording], first: int = 0, probability: float | None = None) -> Log:
     for number, (observations, actions, rewards, _) in enumerate(recordings):
         if not (len(observations) - 1 == len(actions) == len(rewards) > 0 and np.isfinite(rewards).all()):
             raise RegorlError(
                 f"episode {number} needs actions, each with a finite reward and a next observation"
             )
+    keys = id_keys(len(recordings), first)
     lengths = np.array([len(episode.actions) for episode in recordings])
     seen = np.concatenate([episode.observations for episode in recordings])
     coded = [_coded(name, seen[:, c], MAX_LABELS) for c, name in enumerate(column_names(seen.shape[1]))]

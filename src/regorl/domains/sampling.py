@@ -24,7 +24,7 @@ Keys = NDArray[np.uint64]
 def sample(domain: "Domain", episodes: int, seed: int, *, first: int = 0, probabilities: bool = False) -> Log:
     """The episodes numbered from `first` on."""
     process, steps = domain.process, domain.process.steps
-    keys = episode_keys(episodes, seed, first)
+    keys, ids = episode_keys(episodes, seed, first), id_keys(episodes, first)
     openings, lengths, outcomes = _walk(process, domain.horizon, keys)
     ends = np.cumsum(lengths)
     last = outcomes[ends - 1]
@@ -53,17 +53,23 @@ def sample(domain: "Domain", episodes: int, seed: int, *, first: int = 0, probab
         finals=codes[len(outcomes) :],
         contexts=np.zeros((episodes, 0), np.int32),
         endings=np.where(steps.states[last] == END, TERMINATED, TRUNCATED).astype(np.int8),
-        keys=keys,
-        groups=keys,
+        keys=ids,
+        groups=ids,
         probabilities=process.logging.ravel()[steps.rows][outcomes] if probabilities else None,
     )
     return log_of(batch, Vocabulary(action, tuple(column for column, _ in coded)))
 
 
 def episode_keys(episodes: int, seed: int, first: int = 0) -> Keys:
+    """The seed of each episode."""
     if episodes < 1:
         raise RegorlError(f"the number of episodes must be at least 1, not {episodes}")
     return scramble(np.arange(first, first + episodes, dtype=np.uint64), int(seed))
+
+
+def id_keys(episodes: int, first: int = 0) -> Keys:
+    """The keys that `read_log` gives these episode numbers, so that a log and its file give one model."""
+    return episode_keys(episodes, 0, first + 2**63)
 
 
 def column_names(observed: int, noise: int = 0) -> list[str]:
@@ -73,8 +79,8 @@ def column_names(observed: int, noise: int = 0) -> list[str]:
 
 def coded_column(name: str, labels: Sequence[Label], positions: Ints) -> tuple[Column, Ints]:
     """The column of the labels that `positions` picks, in canonical order, and the code of each pick."""
-    present = {labels[position] for position in np.flatnonzero(np.bincount(positions))}
-    ordered = tuple(sorted(present, key=lambda label: (label is None, label)))
+    present = {labels[position] for position in np.flatnonzero(np.bincount(positions)).tolist()}
+    ordered = tuple(sorted(present, key=lambda label: (label is not None, label)))
     codes = {label: code for code, label in enumerate(ordered)}
     return Column(name, ordered), np.array([codes.get(label, 0) for label in labels], np.int32)[positions]
 
@@ -124,7 +130,7 @@ def _walk(process: Process, horizon: int, keys: Keys) -> tuple[Ints, Ints, Ints]
 def _edges(states: Ints, probabilities: Floats) -> Ints:
     """Where each outcome's share of the draws ends. State s has the draws from s << _BITS on."""
     total = np.concatenate([[0], np.cumsum(np.rint(probabilities * 2**_BITS).astype(np.int64))])
-    below, upto = (total[np.searchsorted(states, states, side=side)] for side in ("left", "right"))  # type: ignore[call-overload]
+    below, upto = (total[np.searchsorted(states, states, side=side)] for side in ("left", "right"))
     return (states << _BITS) + np.rint((total[1:] - below) / (upto - below) * 2**_BITS).astype(np.int64)
 
 

@@ -1,8 +1,8 @@
 """Exact values of policies."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable
-from functools import cache
+from array import array
+from collections.abc import Callable, Hashable, Iterable
+from functools import cache, partial
 from itertools import pairwise, product
 from math import inf, nextafter, prod
 from statistics import NormalDist
@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from regorl.automaton.events import column_of
+from regorl.automaton.events import before, column_of
 from regorl.domains.process import END, OutOfReach, Process
 from regorl.domains.sampling import NOISE
 from regorl.errors import RegorlError
 from regorl.log.labels import spelling
-from regorl.support.arrays import Floats
+from regorl.support.arrays import Floats, Ints, distinct, ranges
 
 if TYPE_CHECKING:
     from regorl.domains.domain import Domain
 
-MAX_STATES = 1_000_000  # that a model enters, familiar or not
-MAX_VIEWS = 10_000  # of one observation, with the noise columns that a model reads
+MAX_MOVES = 5_000_000
 
 
 class Actor(Protocol):
@@ -47,59 +46,113 @@ def of_logging(process: Process, horizon: int) -> float:
 
 
 def of_model(domain: "Domain", model: Actor) -> float:
-    """Carry the law of (latent state, the model's state) forward, asking the model each question once."""
-    process, start = domain.process, domain.process.start
-    codes = {spelling(action): code for code, action in enumerate(process.actions)}
-    noises = _noises(domain, model)
-    paid_as = cache(lambda reward: _noisy_rewards(reward, domain.reward_noise, model))
+    """Carry the joint law of the model's state and the latent state forward."""
+    process, steps, start = domain.process, domain.process.steps, domain.process.start
+    memory = _Memory(domain, model)
+    origins, states, shares = memory.start(start.observations)
+    latents, masses, total = start.states[origins], start.probabilities[origins] * shares, 0.0
+    for step in range(domain.horizon):
+        pairs, examples = distinct([states, latents], len(states))
+        states, masses = states[examples], np.bincount(pairs, masses).astype(float)
+        rows = latents[examples] * len(process.actions) + memory.act(states, step)
+        sizes = process.offsets[rows + 1] - process.offsets[rows]
+        _check_work(sizes.sum())
+        outcomes = ranges(process.offsets[rows], sizes)
+        masses = np.repeat(masses, sizes) * steps.probabilities[outcomes]
+        total += float((masses * steps.rewards[outcomes]).sum())
+        going = np.flatnonzero(steps.states[outcomes] != END)
+        if not len(going) or step + 1 == domain.horizon:
+            break
+        origins, states, shares = memory.advance(np.repeat(states, sizes)[going], outcomes[going])
+        latents, masses = steps.states[outcomes[going]][origins], masses[going][origins] * shares
+    return total
 
-    @cache
-    def seen_as(observation: int) -> list[Any]:
-        views = [process.observations[observation] + noise for noise in noises]
+
+class _Memory:
+    """A model on arrays of numbered states. It is asked for each move once.
+
+    Noise makes a move random, so `start` and `advance` return, for every way that it can go, the position
+    in their arguments that it comes from, the new state, and its chance.
+    """
+
+    def __init__(self, domain: "Domain", model: Actor) -> None:
+        self.domain, self.model, self.noises = domain, model, _noises(domain, model)
+        process, steps = domain.process, domain.process.steps
+        self.codes = {spelling(action): code for code, action in enumerate(process.actions)}
+        self.paid_as = cache(lambda reward: _noisy_rewards(reward, domain.reward_noise, model))
+        shown = [steps.rows % len(process.actions), steps.rewards, steps.observations]
+        paid = np.unique(steps.rewards, return_inverse=True)[1]
+        self.signals, examples = distinct([shown[0], paid, shown[2]], len(paid))
+        self.meanings = list(zip(*(column[examples].tolist() for column in shown), strict=True))
+        self.states: list[Hashable] = []
+        self.numbers: dict[Hashable, int] = {}
+        self.carried, self.firsts = _carried(model), dict[Hashable, int]()
+        self.alike: list[int] = []  # for each state, the first one that moves as it does
+        self.moves: dict[int, int] = {}  # from state and signal, as one integer, to its law
+        self.offsets, self.targets, self.shares = array("q", [0]), array("q"), array("d")  # the laws
+
+    def start(self, observations: Ints) -> tuple[Ints, Ints, Floats]:
+        views = map(self._views, observations.tolist())
+        return self._spread(np.array([self._law((1, self.model.start(v)) for v in each) for each in views]))
+
+    def act(self, states: Ints, step: int) -> Ints:
+        present, positions = np.unique(states, return_inverse=True)
+        labels = [self.model.act(self.states[state], step) for state in present.tolist()]
+        codes = {label: self.codes.get(spelling(label), -1) for label in set(labels)}
+        for label in (label for label, code in codes.items() if code < 0):
+            raise RegorlError(f"the model chose {label!r}, which is not an action of {self.domain.name}")
+        return np.array([codes[label] for label in labels])[positions]
+
+    def advance(self, states: Ints, outcomes: Ints) -> tuple[Ints, Ints, Floats]:
+        states = np.array(self.alike)[states]
+        positions, examples = distinct([states, self.signals[outcomes]], len(states))
+        keys = (states[examples] * len(self.meanings) + self.signals[outcomes[examples]]).tolist()
+        new = [key for key in keys if key not in self.moves]
+        _check_work((len(self.moves) + len(new)) * len(self.noises))
+        for key in new:
+            number, signal = divmod(key, len(self.meanings))
+            code, reward, observation = self.meanings[signal]
+            move = partial(self.model.advance, self.states[number], self.domain.process.actions[code])
+            ways = product(self.paid_as(reward), self._views(observation))
+            self.moves[key] = self._law((chance, move(paid, view)) for (chance, paid), view in ways)
+        return self._spread(np.array([self.moves[key] for key in keys])[positions])
+
+    def _views(self, observation: int) -> list[Any]:
+        views = [self.domain.process.observations[observation] + noise for noise in self.noises]
         return [view[0] if len(view) == 1 else view for view in views]
 
-    states: list[Hashable] = []
+    def _law(self, ways: Iterable[tuple[float, Hashable]]) -> int:
+        law: dict[int, float] = {}
+        for chance, state in ways:
+            if (number := self.numbers.setdefault(state, len(self.states))) == len(self.states):
+                self.states.append(state)
+                self.alike.append(self.firsts.setdefault(self.carried(state), number))
+            law[number] = law.get(number, 0) + chance / len(self.noises)
+        self.targets.extend(law)
+        self.shares.extend(law.values())
+        self.offsets.append(len(self.targets))
+        return len(self.offsets) - 2
 
-    @cache
-    def number(state: Hashable) -> int:
-        states.append(state)
-        return len(states) - 1
+    def _spread(self, laws: Ints) -> tuple[Ints, Ints, Floats]:
+        offsets, targets, shares = map(np.asarray, (self.offsets, self.targets, self.shares))
+        sizes = offsets[laws + 1] - offsets[laws]
+        _check_work(sizes.sum())
+        ways = ranges(offsets[laws], sizes)
+        return np.repeat(np.arange(len(laws)), sizes), targets[ways], shares[ways]
 
-    @cache
-    def advance(state: int, action: int, reward: float, observation: int) -> tuple[tuple[int, float], ...]:
-        law: dict[int, float] = defaultdict(float)
-        for (chance, paid), seen in product(paid_as(reward), seen_as(observation)):
-            law[number(model.advance(states[state], process.actions[action], paid, seen))] += chance / len(
-                noises
-            )
-        return tuple(law.items())
 
-    outcomes = cache(lambda latent, action: list(process.outcomes(latent, action)))
-    law: dict[int, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-    for chance, observation, latent in zip(
-        start.probabilities, start.observations, start.states, strict=True
-    ):
-        for seen in seen_as(observation):
-            law[number(model.start(seen))][int(latent)] += float(chance) / len(noises)
+def _check_work(moves: int) -> None:
+    if moves > MAX_MOVES:
+        raise OutOfReach(f"the exact value is out of reach: the model has over {MAX_MOVES:,} moves to follow")
 
-    total = 0.0
-    for step in range(domain.horizon):
-        now, law = law, defaultdict(lambda: defaultdict(float))
-        for state, latents in now.items():
-            if len(states) > MAX_STATES:
-                raise OutOfReach(
-                    f"the exact value is out of reach: the model enters over {MAX_STATES:,} states"
-                )
-            label = model.act(states[state], step)
-            if (action := codes.get(spelling(label))) is None:
-                raise RegorlError(f"the model chose {label!r}, which is not an action of {domain.name}")
-            for latent, mass in latents.items():
-                for chance, reward, observation, following in outcomes(latent, action):
-                    total += mass * chance * reward
-                    if following != END and step + 1 < domain.horizon:
-                        for moved, share in advance(state, action, reward, observation):
-                            law[moved][following] += mass * chance * share
-    return total
+
+def _carried(model: Any) -> Callable[[Any], Hashable]:
+    """The part of a state that can affect the next: most models replace the last observation unread."""
+    if not (automaton := getattr(model, "automaton", None)):
+        return lambda state: state
+    read, parts = {field for part in automaton.components for field in part.reads}, len(automaton.components)
+    seen = [parts + position for position, column in enumerate(automaton.watched) if before(column) in read]
+    return lambda state: (state[:parts], *(state[position] for position in seen))
 
 
 def _noises(domain: "Domain", model: Any) -> list[tuple[str, ...]]:
@@ -110,8 +163,7 @@ def _noises(domain: "Domain", model: Any) -> list[tuple[str, ...]]:
     if automaton := getattr(model, "automaton", None):
         read = {*automaton.watched, *(column_of(f) for part in automaton.components for f in part.reads)}
     choices = [NOISE if column in read else NOISE[:1] for column in columns]
-    if prod(map(len, choices)) > MAX_VIEWS:
-        raise OutOfReach("the exact value is out of reach: the model reads too many noise columns")
+    _check_work(prod(map(len, choices)) * len(domain.process.start.rows))
     return list(product(*choices))
 
 

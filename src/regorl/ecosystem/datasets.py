@@ -13,7 +13,6 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from regorl.domains.recorded import Recording, log_from
-from regorl.domains.sampling import episode_keys
 from regorl.domains.spaces import action_label, flatten, ranges_of
 from regorl.errors import RegorlError
 from regorl.log.episodes import Episodes, Log
@@ -35,8 +34,7 @@ def read_minari(dataset: Any) -> Log:
         labels = [action_label(parts) for parts in actions]
         return Recording(np.transpose(observations), labels, episode.rewards, episode.terminations[-1:].any())
 
-    keys = episode_keys(len(dataset), seed=0)
-    return log_from([recording(episode) for episode in dataset.iterate_episodes()], keys)
+    return log_from([recording(episode) for episode in dataset.iterate_episodes()])
 
 
 def write_minari(model: Model, log: Any, dataset_id: str, **details: Any) -> Any:
