@@ -32,7 +32,7 @@ def labelled(name: str, values: pl.Series, known: Column | None = None, actions:
         values = words.extend_constant(None, int(numbers.null_count() > len(words)))
     written: dict[str | None, str | None] = {}
     for value in sorted(values, key=lambda text: (len(text or ""), text or "")):
-        if not known or _code(known, value) == UNKNOWN:
+        if not known or known.code(value) == UNKNOWN:
             written.setdefault(spelling(value), value)
     old = known.labels if known else ()
     check_limit(name, len(old) + len(written), actions)
@@ -62,11 +62,6 @@ def check_shape(known: Vocabulary, observation: Sequence[str], context: Sequence
             raise RegorlError(f"the model's {role} has the columns {theirs}, but the log's has {list(ours)}")
 
 
-def _code(column: Column, text: str | None) -> int:
-    code = column.code(text)
-    return column.code(number(text)) if code == UNKNOWN and "." in (text or "") and number(text) else code
-
-
 def codes_of(column: Column, values: pl.Series) -> Ints:
     """`column.code` of each value."""
     codes = np.full(len(values), UNKNOWN, np.min_scalar_type(-len(column.labels) - 1))
@@ -74,15 +69,15 @@ def codes_of(column: Column, values: pl.Series) -> Ints:
     if column.cuts:
         numbers = measured(values)[0].to_numpy()
         codes[:], rest = np.searchsorted(column.cuts, numbers, side="right"), np.isnan(numbers)
-    codes[rest] = [_code(column, text) for text in values.filter(rest).cast(pl.String)]
+    codes[rest] = [column.code(text) for text in values.filter(rest).cast(pl.String)]
     return codes
 
 
-def allowed_actions(action: Column, values: Sequence[str | None]) -> Flags:
+def allowed_actions(action: Column, values: pl.Series) -> Flags:
     """[values, actions] What each cell lists. A blank allows all; unlogged actions are ignored."""
     table = np.zeros((len(values), len(action.labels) + 1), bool)
     for row, text in zip(table, values, strict=True):
-        row[slice(None) if text is None else [_code(action, part) for part in _listed(action, text)]] = True
+        row[slice(None) if text is None else [action.code(part) for part in _listed(action, text)]] = True
     return table[:, :-1]
 
 

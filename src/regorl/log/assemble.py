@@ -27,7 +27,6 @@ class Coding:
 
     roles: Roles
     vocabulary: Vocabulary
-    allowed: Column  # the distinct cells of the allowed column
     names: pl.Schema  # of the episode and group columns
     step_type: np.dtype[Any] | None
     final_rows: bool
@@ -42,12 +41,14 @@ class Coding:
             "next": vocabulary.observation,
             "context": vocabulary.context,
             "action": (vocabulary.action,),
-            "allowed": (self.allowed,),
         }
         cells = dict(rows.cells)
         for key, values in parsed.values.items():
             role, index = key.split()
-            cells[key] = codes_of(columns[role][int(index)], values).take(cells[key])
+            if role == "allowed":  # a bit for each action
+                cells[key] = np.packbits(allowed_actions(vocabulary.action, values), axis=1)[cells[key]]
+            else:
+                cells[key] = codes_of(columns[role][int(index)], values).take(cells[key])
         cells["row"] = cells["row"] + (np.int32 if first_row + parsed.height < 2**31 else np.int64)(first_row)
         return Rows(rows.ids, rows.groups, rows.lengths, rows.names, cells)
 
@@ -235,14 +236,12 @@ def _endings(roles: Roles, cells: Cells, last: Ints, closed: Flags) -> Ints:
 
 
 def _allowed(coding: Coding, cells: Cells) -> Flags:
-    action, listed, taken = coding.vocabulary.action, cells[label_key("allowed")], cells[label_key("action")]
-    texts = [None if label is None else str(label) for label in coding.allowed.labels]
-    allowed = allowed_actions(action, texts)[listed]
+    labels, taken = coding.vocabulary.action.labels, cells[label_key("action")]
+    allowed = np.unpackbits(cells[label_key("allowed")], axis=1, count=len(labels)).view(bool)
 
     def complaint(row: int) -> str:
         return (
-            f"the action {action.labels[taken[row]]!r} is not among those that column "
-            f"{coding.roles.allowed!r} allows, {texts[listed[row]]!r}. "
+            f"the action {labels[taken[row]]!r} is not among those in column {coding.roles.allowed!r}. "
             "List the open actions by their labels, like left|right"
         )
 

@@ -43,7 +43,7 @@ def as_text(column: pl.Series, table: Table) -> pl.Series:
     text = column.cast(pl.String).str.strip_chars().str.normalize("NFC")
     if table.delimited and text.str.starts_with("'").any():
         text = text.str.replace(f"^'({FORMULA})", "$1")
-    return text.replace("", None)
+    return text.replace({"": None, "-0.0": "0.0"})
 
 
 def categories(column: pl.Series, table: Table) -> tuple[Ints, pl.Series]:

@@ -70,7 +70,7 @@ def resolve(table: Table, asked: Asked, usual: Asked, required: Set[str]) -> Rol
     taken = {loosely(name) for names in (*asked.values(), *usual.values()) for name in names}
     found: Asked = {}
     for role in ROLES:
-        by_file = {FILE} if role in ("episode", "group", "context") else set()
+        by_file = {FILE} if table.file and role in ("episode", "group", "context") else set()
         parts = tuple(name for name in table.header if name.startswith(f"{role}[") and role in _SEVERAL)
         if role in asked:
             found[role] = asked[role]

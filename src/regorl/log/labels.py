@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from functools import cached_property
-from math import isfinite
+from math import isfinite, nan
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
@@ -42,6 +42,11 @@ def number(text: str | None) -> float | None:
     return None if value != value or "_" in str(text) else value
 
 
+def _fraction(text: str) -> float | None:
+    value = number(text)
+    return value if value and value % 1 else None
+
+
 class Column(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """One column's labels. A label's code is its position.
 
@@ -58,9 +63,9 @@ class Column(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return {spelling(label): code for code, label in enumerate(self.labels)}
 
     @cached_property
-    def _fractions(self) -> dict[float | None, int]:
+    def _fractions(self) -> dict[float, int]:
         """So that 0.5 finds the label "0.50"."""
-        values = ((number(text), code) for text, code in self._codes.items() if text and "." in text)
+        values = ((_fraction(text), code) for text, code in self._codes.items() if text)
         return {value: code for value, code in values if value is not None}
 
     def code(self, value: Any) -> int:
@@ -68,7 +73,7 @@ class Column(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         if text in self._codes or text is None:
             return self._codes.get(text, UNKNOWN)
         if not self.cuts:
-            return UNKNOWN if isinstance(value, str) else self._fractions.get(number(text), UNKNOWN)
+            return self._fractions.get(_fraction(text) or nan, UNKNOWN)
         if (measured := number(text)) is not None:
             return bisect_right(self.cuts, measured)
         return self._codes.get(None, UNKNOWN) if text.lower() in NOT_MEASURED else UNKNOWN

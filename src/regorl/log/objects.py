@@ -20,7 +20,7 @@ def from_pandas(frame: Any, wanted: Set[str]) -> tuple[list[str], pl.DataFrame]:
     frame = frame.reset_index(levels) if levels else frame
     header, columns = [str(name) for name in frame.columns], []
     for name, (_, column) in zip(header, frame.items(), strict=True):
-        if loosely(name) not in wanted:  # only good for telling an empty row
+        if not {loosely(name), loosely(name.split("[")[0])} & wanted:  # only good for telling an empty row
             columns.append(pl.Series(np.where(column.isna(), np.nan, 0), nan_to_null=True))
         elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
             columns.append(pl.Series(column.to_numpy()))
@@ -57,14 +57,16 @@ def from_episodes(episodes: Iterable[Any]) -> pl.DataFrame:
 
 def _columns(episode: Any, index: int) -> dict[str, list[Any]]:
     if isinstance(episode, Mapping):
-        lists = {
-            name: list(v) for name, v in episode.items() if isinstance(v, _SEVERAL) and name != "context"
-        }
-        if not set(lists) - {"allowed", "observation", "next_observation"}:  # a single row
+        lists = {name: list(value) for name, value in episode.items() if isinstance(value, _SEVERAL)}
+        if isinstance(episode.get("context"), tuple):  # its parts, not its steps
+            del lists["context"]
+        if not set(lists) - {"allowed", "observation", "next_observation", "context"}:  # a single row
             return {str(name): [value] for name, value in episode.items()}
         lengths = [len(values) for values in lists.values()]
-        if max(lengths) > min(lengths) + 1:
+        if max(lengths) > min(lengths) + 1 or len(lists.get("action", ())) > min(lengths):
             raise RegorlError(f"the columns of episode {index} differ in length")
+        if "reward" in set(episode) - set(lists):
+            raise RegorlError(f"episode {index} must have a reward for each step")
         columns = {str(name): lists.get(name, [value] * max(lengths)) for name, value in episode.items()}
         for flag in {"terminated", "truncated"} & (set(episode) - set(lists)):  # said of the whole episode
             columns[flag][:-1] = [False] * (max(lengths) - 1)

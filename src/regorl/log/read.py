@@ -4,24 +4,21 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from unicodedata import normalize
 
 from regorl.errors import RegorlError
-from regorl.log import batches
-from regorl.log.bins import DEFAULT_BINS, Bins
+from regorl.log import batches, notes
+from regorl.log.bins import Bins
 from regorl.log.episodes import Log
-from regorl.log.header import Asked, asked_for, columns_by_role, hint, likely, resolve, wanted_names
+from regorl.log.header import Asked, asked_for, columns_by_role, resolve, wanted_names
 from regorl.log.labels import Vocabulary
 from regorl.log.recode import recode
 from regorl.log.roles import Roles
 from regorl.log.sources import open_tables
 from regorl.log.survey import naming_rows, settle, survey
-from regorl.log.table import loosely
 
 Columns = str | Sequence[str] | None
 
 MEMORY_ROWS = 16_000_000  # files with more rows than this are read again on each pass
-_FEW_LABELS = 40
 _REQUIRED = frozenset({"episode", "action", "reward"})
 
 
@@ -106,50 +103,10 @@ def _read(
     binned = any(column.cuts for column in log.vocabulary.columns)
     return replace(
         log,
-        notes=tuple(
-            _notes(log, tables[0].header, asked, sum(ties), sum(joins), bins is None and known is None)
+        notes=(
+            *notes.on_roles(roles, tables[0].header, asked, usual),
+            *notes.on_rows(sum(ties), sum(joins)),
+            *notes.on_labels(log.vocabulary, own_bins=bins is None and known is None),
         ),
         reread=partial(_read, source, asked, usual, required, None) if binned else None,
     )
-
-
-def _notes(
-    log: Log, header: Sequence[str], asked: Asked, ties: int, joins: int, own_bins: bool
-) -> Iterator[str]:
-    """What was decided for the user, and may not be what they meant."""
-    roles, used = log.roles, columns_by_role(log.roles)
-    taken = {loosely(name) for names in used.values() for name in names}
-    if not (roles.observation or roles.next_observation or "observation" in asked):
-        yield f"No column is the observation, so nothing is seen. {hint('observation', header, taken)}"
-    if not roles.reward:
-        yield f"No column is the reward, which learning needs. {hint('reward', header, taken)}"
-    for role in ("step", "terminated", "truncated"):
-        if role not in used and role not in asked and likely(role, header, taken):
-            yield hint(role, header, taken)
-    if ties:
-        yield (
-            f"{ties:,} of the rows repeat a step of their episode, and keep the file's order. If they belong "
-            "to different episodes, add an --episode column that tells them apart."
-        )
-    if joins:
-        yield (
-            "Rows with the same episode id in different files were joined. If each file numbers its own "
-            "episodes, add --episode file, which stands for the file's name."
-        )
-    for column in (log.vocabulary.action, *log.vocabulary.columns):
-        plain: dict[str, str] = {}
-        for label in (label for label in column.labels if isinstance(label, str)):
-            if (twin := plain.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
-                yield f"Column {column.name!r} has both {twin!r} and {label!r}, which are different labels."
-                break
-    for column in log.vocabulary.columns if own_bins else ():
-        if column.cuts:
-            yield (
-                f"Column {column.name!r} is numeric and was cut into {len(column.cuts) + 1} quantile bins. "
-                f"To keep each value as a label, pass --bins '{column.name}=0'."
-            )
-        elif len(column.labels) > _FEW_LABELS and isinstance(column.labels[-1], int):
-            yield (
-                f"Column {column.name!r} has {len(column.labels):,} whole numbers, each taken as a label. "
-                f"If it is a measurement, bin it with --bins '{column.name}={DEFAULT_BINS}'."
-            )

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -116,7 +115,7 @@ def parse(table: Table, piece: Piece, roles: Roles) -> Parsed:
 
 def _column(table: Table, name: str) -> pl.Expr:
     index = position(table, name)
-    return (pl.repeat(Path(table.name).name, pl.len()) if index is None else pl.nth(index)).alias(name)
+    return (pl.repeat(table.file, pl.len()) if index is None else pl.nth(index)).alias(name)
 
 
 def _empty_rows(source: pl.LazyFrame) -> Flags:

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from gzip import BadGzipFile
 from pathlib import Path
@@ -27,7 +28,10 @@ _IN_FOLDERS = (".csv", ".tsv", *PARQUET, *ARROW, *JSON_LINES, *_WORKBOOKS)
 def open_tables(source: Any, wanted: Set[str]) -> list[Table]:
     """The tables of a source. `wanted` has the loose names that the header is expected to hold."""
     if paths := files_of(source):
-        return [_open_file(path, wanted) for path in paths]
+        folder = os.path.commonpath([path.absolute().parent for path in paths])
+        return [
+            replace(_open_file(p, wanted), file=p.absolute().relative_to(folder).as_posix()) for p in paths
+        ]
     with reading("the log"):
         header = None
         if isinstance(source, pl.DataFrame | pl.LazyFrame):
@@ -85,7 +89,9 @@ def _open_file(path: Path, wanted: Set[str]) -> Table:
     suffix = suffix_of(path)
     with reading(str(path)):
         if suffix in PARQUET + ARROW:
-            scan = (pl.scan_parquet if suffix in PARQUET else pl.scan_ipc)(path.resolve(), glob=False)
+            scan = (pl.scan_parquet if suffix in PARQUET else pl.scan_ipc)(
+                path.resolve(), glob=False, hive_partitioning=True
+            )
             pieces = sliced(scan, scan.select(pl.len()).collect().item())
             return Table(str(path), scan.collect_schema().names(), pieces, on_disk=True)
         if suffix in _WORKBOOKS:

@@ -24,7 +24,7 @@ def step_values(column: pl.Series, table: Table) -> tuple[NDArray[Any], str]:
     if column.dtype.is_integer() and not column.has_nulls():
         return narrow(column.to_numpy()), "numbers"
     if column.dtype in (pl.Date, pl.Datetime):
-        values, kind = column.dt.epoch("us").cast(pl.Datetime("us")).to_numpy(), "times"
+        values, kind = (column.cast(pl.Datetime) if column.dtype == pl.Date else column).to_numpy(), "times"
     elif column.dtype.is_temporal():
         values, kind = numbers(column.to_physical(), table), "numbers"
     elif column.dtype.is_numeric() or not re.search(r"\w[-/:]\w|\d\.\d+\.|\w,? \d", _first(column)):
@@ -72,7 +72,7 @@ def _times(codes: Ints, written: pl.Series) -> tuple[NDArray[Any], str]:
 
 
 def _parse(text: pl.Series, layout: str) -> pl.Series:
-    times = pl.Series([None] * 1, dtype=pl.Int64).new_from_index(0, len(text))
+    times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     for clock in _CLOCKS:
         if times.null_count() > text.null_count():
             parsed = text.str.to_datetime(layout + clock, time_unit="us", strict=False, cache=False)

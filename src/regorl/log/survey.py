@@ -30,10 +30,14 @@ class Part:
     roles: Roles
     first_row: int = 0  # the position of its first row among all the log's rows
     row_number: int = 0  # the number of that row in its table
+    height: int | None = None
     parsed: Parsed | None = None  # kept while the log fits in memory
 
     def read(self) -> Parsed:
-        return self.parsed or parse(self.table, self.piece, self.roles)
+        parsed = self.parsed or parse(self.table, self.piece, self.roles)
+        if self.height not in (None, parsed.height):
+            raise RegorlError(f"{self.table.name} changed while it was in use")
+        return parsed
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,8 @@ def survey(tables: Sequence[Table], roles: Roles, keep: bool) -> Survey:
         part.row_number = number
         with naming_rows([part]):  # whose first_row is still 0
             parsed, episodes = next(results)
-        part.first_row, position, number = position, position + parsed.height, number + parsed.height
+        part.first_row, part.height = position, parsed.height
+        position, number = position + parsed.height, number + parsed.height
         if parsed.rows is not None:
             part.parsed = parsed if keep else None
             filled.append(part)
@@ -125,10 +130,9 @@ def settle(found: Survey, roles: Roles, how: bins.Bins, known: Vocabulary | None
     actions = found.values[label_key("action")]
     old_actions = known.action if known else None
     action = labelled(roles.action or "", _series(actions - {None}), old_actions, actions=True)
-    allowed = labelled(roles.allowed or "", _series(found.values.get(label_key("allowed"), set())))
     files = np.array([part.first_row for part in found.parts if part.row_number == part.table.first_row])
     vocabulary = Vocabulary(action, columns[:width], columns[width:])
-    return Coding(roles, vocabulary, allowed, found.names, found.step_type, None in actions, files)
+    return Coding(roles, vocabulary, found.names, found.step_type, None in actions, files)
 
 
 def _series(values: set[str | None]) -> pl.Series:

@@ -37,6 +37,7 @@ class Table:
     on_disk: bool = False  # whether a piece can be forgotten and read again
     delimited: bool = False
     decimal_comma: bool = False
+    file: str = ""  # its path within the folder that all the log's files share
 
 
 def sliced(frame: pl.DataFrame | pl.LazyFrame, rows: int) -> list[Piece]:
