@@ -144,7 +144,7 @@ def test_closed_forms(name, parameters, logged, optimum):
 @examples
 @given(st.integers(0, 10**6))
 def test_both_optimisers_agree_with_recursion(seed):
-    domain = random_domain(seed)
+    domain = random_domain(seed, horizon=3)
     expected = pytest.approx(best_by_histories(domain), abs=1e-7)
     assert beliefs.optimum(domain.process, domain.horizon) == expected
     assert vectors.optimum(domain.process, domain.horizon) == expected

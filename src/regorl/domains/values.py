@@ -52,9 +52,10 @@ def of_model(domain: "Domain", model: Actor) -> float:
     origins, states, shares = memory.start(start.observations)
     latents, masses, total = start.states[origins], start.probabilities[origins] * shares, 0.0
     for step in range(domain.horizon):
-        pairs, examples = distinct([states, latents], len(states))
-        states, masses = states[examples], np.bincount(pairs, masses).astype(float)
-        rows = latents[examples] * len(process.actions) + memory.act(states, step)
+        rows = latents * len(process.actions) + memory.act(states, step)
+        states = np.array(memory.alike)[states]
+        pairs, examples = distinct([states, rows], len(states))
+        states, rows, masses = states[examples], rows[examples], np.bincount(pairs, masses).astype(float)
         sizes = process.offsets[rows + 1] - process.offsets[rows]
         _check_work(sizes.sum())
         outcomes = ranges(process.offsets[rows], sizes)
@@ -80,7 +81,7 @@ class _Memory:
         process, steps = domain.process, domain.process.steps
         self.codes = {spelling(action): code for code, action in enumerate(process.actions)}
         self.paid_as = cache(lambda reward: _noisy_rewards(reward, domain.reward_noise, model))
-        shown = [steps.rows % len(process.actions), steps.rewards, steps.observations]
+        shown = steps.rows % len(process.actions), steps.rewards, steps.observations
         paid = np.unique(steps.rewards, return_inverse=True)[1]
         self.signals, examples = distinct([shown[0], paid, shown[2]], len(paid))
         self.meanings = list(zip(*(column[examples].tolist() for column in shown), strict=True))
@@ -96,15 +97,14 @@ class _Memory:
         return self._spread(np.array([self._law((1, self.model.start(v)) for v in each) for each in views]))
 
     def act(self, states: Ints, step: int) -> Ints:
-        present, positions = np.unique(states, return_inverse=True)
-        labels = [self.model.act(self.states[state], step) for state in present.tolist()]
+        positions, examples = distinct([states], len(states))
+        labels = [self.model.act(self.states[state], step) for state in states[examples].tolist()]
         codes = {label: self.codes.get(spelling(label), -1) for label in set(labels)}
         for label in (label for label, code in codes.items() if code < 0):
             raise RegorlError(f"the model chose {label!r}, which is not an action of {self.domain.name}")
         return np.array([codes[label] for label in labels])[positions]
 
     def advance(self, states: Ints, outcomes: Ints) -> tuple[Ints, Ints, Floats]:
-        states = np.array(self.alike)[states]
         positions, examples = distinct([states, self.signals[outcomes]], len(states))
         keys = (states[examples] * len(self.meanings) + self.signals[outcomes[examples]]).tolist()
         new = [key for key in keys if key not in self.moves]

@@ -12,7 +12,7 @@ from regorl.support.arrays import Floats, distinct
 
 MAX_SUPPORT = 5
 MAX_CELLS = 1_000_000  # of the dense transition tables
-MAX_WORK = 5_000_000  # vectors formed in all
+MAX_WORK = 300_000  # vectors formed in all, which takes a few seconds
 Support = tuple[int, ...]
 
 
@@ -29,7 +29,7 @@ def optimum(process: Process, horizon: int, *, sees_rewards: bool = True) -> flo
             sums = (laws @ rewards[:, action])[None]
             for support, moves in options:
                 onward = _pruned(sets[support] @ (laws @ moves).T)
-                if (work := work + len(sums) * len(onward) + 100) > MAX_WORK:
+                if (work := work + len(sums) * len(onward) + 10) > MAX_WORK:
                     raise OutOfReach("too many value vectors")
                 sums = _pruned((sums[:, None] + onward).reshape(-1, len(laws)))
             by_action.append(sums)
