@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from log.samples import content, random_frame, stories
 
 from regorl import RegorlError, read_log
-from regorl.log import batches, read, table, text
+from regorl.log import batches, survey, table, text
 from regorl.log.episodes import Episodes
 
 FRAME = random_frame(60)
@@ -25,7 +25,7 @@ def mode(request, monkeypatch):
     monkeypatch.setattr(table, "PIECE_ROWS", 50)
     monkeypatch.setattr(batches, "BATCH_ROWS", 50)
     if request.param != "in memory":
-        monkeypatch.setattr(read, "MEMORY_ROWS", 0)
+        monkeypatch.setattr(survey, "MEMORY_BYTES", 3000)
     if request.param == "with scratch files":
         monkeypatch.setattr(batches, "STRAY_ROWS", 3)
     return request.param
@@ -90,6 +90,6 @@ def test_any_episodes_in_any_order_and_pieces(episodes, data):
     frame = pl.DataFrame(data.draw(st.permutations(rows)), names, orient="row")
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "PIECE_BYTES", data.draw(st.integers(40, 200)))
-        patch.setattr(read, "MEMORY_ROWS", data.draw(st.sampled_from([-1, 1000])))
+        patch.setattr(survey, "MEMORY_BYTES", data.draw(st.sampled_from([0, 10**6])))
         frame.write_csv(Path(folder, "log.csv"), separator=data.draw(st.sampled_from(",;\t")))
         assert stories(read_log(folder)) == {name: [*steps, "?"] for name, steps in episodes.items()}

@@ -89,7 +89,7 @@ def _count(coding: Coding, batch: Episodes) -> Counts:
 def streamed(found: Survey, coding: Coding) -> list[Counted]:
     """A batch for each piece, which reads its whole episodes again. The stray rows are gathered once."""
     spanning = _spanning(found.ids)
-    buckets = -(-sum(part.piece.rows for part in found.parts) // BATCH_ROWS)
+    buckets = -(-sum(part.height or 0 for part in found.parts) // BATCH_ROWS)
     counted: list[Counted] = []
     strays: list[Rows] = []
     scratch = None

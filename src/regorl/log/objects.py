@@ -1,6 +1,5 @@
 """Logs that are Python objects: pandas frames and plain lists of episodes."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -11,6 +10,7 @@ from regorl.errors import RegorlError
 from regorl.log.table import loosely
 
 _STEP_FIELDS = ("observation", "action", "reward", "next_observation")
+_PLAIN = {str: pl.String(), float: pl.Float64(), bool: pl.Boolean(), int: pl.Int64()}
 _SEVERAL = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -22,7 +22,7 @@ def from_pandas(frame: Any, wanted: Set[str]) -> tuple[list[str], pl.DataFrame]:
     for name, (_, column) in zip(header, frame.items(), strict=True):
         if not {loosely(name), loosely(name.split("[")[0])} & wanted:  # only good for telling an empty row
             columns.append(pl.Series(np.where(column.isna(), np.nan, 0), nan_to_null=True))
-        elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
+        elif isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufMm":
             columns.append(pl.Series(column.to_numpy()))
         elif column.dtype == object:
             columns.append(_series(column.where(column.notna(), None).tolist()))
@@ -104,18 +104,22 @@ def _parts(name: str, values: list[Any]) -> list[list[Any]]:
 def _series(values: list[Any]) -> pl.Series:
     """Values of one plain type as they are; any others as the text that a CSV file would hold."""
     kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) == 1 and kinds <= {str, float, bool}:
-        return pl.Series(values)
-    if kinds == {int} and (integers := pl.Series(values, dtype=pl.Int64, strict=False)).null_count() == (
-        values.count(None)
-    ):
-        return integers
-    return pl.Series([_text(value) for value in values], dtype=pl.String)
+    if len(kinds) == 1 and (dtype := _PLAIN.get(kinds.pop())):
+        series = pl.Series(values, dtype=dtype, strict=False)
+        if series.null_count() == values.count(None):  # or else an integer was too large
+            return series
+    if _several(values):
+        lists = (
+            [value] if value is not None and not isinstance(value, _SEVERAL) else value for value in values
+        )
+        return pl.Series(
+            [None if v is None else list(map(_text, v)) for v in lists], dtype=pl.List(pl.String)
+        )
+    return pl.Series(list(map(_text, values)), dtype=pl.String)
 
 
 def _text(value: Any) -> str | None:
-    if isinstance(value, _SEVERAL):
-        return json.dumps([_text(part) for part in value])
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    return None if value is None or value != value else str(value)
+    is_nan = isinstance(value, float | np.floating) and value != value
+    return None if value is None or is_nan or type(value).__name__ in ("NAType", "NaTType") else str(value)

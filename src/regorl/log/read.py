@@ -18,7 +18,6 @@ from regorl.log.survey import naming_rows, settle, survey
 
 Columns = str | Sequence[str] | None
 
-MEMORY_ROWS = 16_000_000  # files with more rows than this are read again on each pass
 _REQUIRED = frozenset({"episode", "action", "reward"})
 
 
@@ -90,11 +89,10 @@ def _read(
         if differing := [role for role in ours | theirs if ours.get(role) != theirs.get(role)]:
             raise RegorlError(f"only one of {tables[0].name} and {table.name} has a {differing[0]} column")
 
-    keep = sum(piece.rows for table in tables if table.on_disk for piece in table.pieces) <= MEMORY_ROWS
-    found = survey(tables, roles, keep)
+    found = survey(tables, roles)
     coding = settle(found, roles, bins, known)
     with naming_rows(found.parts):
-        counted = (batches.in_memory if keep else batches.streamed)(found, coding)
+        counted = (batches.streamed if found.ids else batches.in_memory)(found, coding)
     episodes, steps, longest, ties, joins = zip(*(counts for _, counts in counted), strict=True)
 
     log = Log(

@@ -81,6 +81,17 @@ class Parsed:
     values: dict[str, pl.Series] = field(default_factory=dict)  # by `label_key`: the text of each code
     step_kind: str | None = None
 
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it takes."""
+        assert self.rows is not None
+        cells = sum(array.nbytes for array in self.rows.cells.values())
+        texts = sum(
+            column.estimated_size() + 16 * len(column) * (column.dtype == pl.String)
+            for column in (*self.rows.names, *self.values.values())
+        )
+        return cells + 16 * len(self.rows.ids) + int(texts)
+
 
 def label_key(role: str, column: int = 0) -> str:
     return f"{role} {column}"
@@ -97,7 +108,7 @@ def label_columns(roles: Roles) -> dict[str, str]:
 def parse(table: Table, piece: Piece, roles: Roles) -> Parsed:
     """Read a piece. A RowError counts rows from the piece's start."""
     with reading(table.name):
-        source = piece.read()
+        source = piece()
         identifying = list(dict.fromkeys(roles.episode + roles.group))
         others = [roles.step, roles.reward, roles.probability, roles.terminated, roles.truncated]
         used = dict.fromkeys(name for name in (*identifying, *others, *label_columns(roles).values()) if name)

@@ -29,6 +29,8 @@ def step_values(column: pl.Series, table: Table) -> tuple[NDArray[Any], str]:
         values, kind = numbers(column.to_physical(), table), "numbers"
     elif column.dtype.is_numeric() or not re.search(r"\w[-/:]\w|\d\.\d+\.|\w,? \d", _first(column)):
         values, kind = numbers(column, table), "numbers"
+    elif (iso := _plain_iso(column)) is not None:
+        values, kind = iso, "times"
     else:
         values, kind = _times(*categories(column, table))
     remedy = "Fill it in, or pass --step '' to keep the file's order"
@@ -40,6 +42,18 @@ def step_values(column: pl.Series, table: Table) -> tuple[NDArray[Any], str]:
 
 def _first(column: pl.Series) -> str:
     return re.sub(r"(?<=\d)[eE]-", "", str(column.drop_nulls().first()))
+
+
+def _plain_iso(column: pl.Series) -> NDArray[Any] | None:
+    """The usual form of a time is read much faster than the general way allows."""
+    if column.dtype != pl.String or not (
+        found := re.fullmatch(r"\d{4}-\d\d-\d\d([T ])[\d:.]{8,}", _first(column))
+    ):
+        return None
+    times = column.str.to_datetime(
+        f"%Y-%m-%d{found[1]}%H:%M:%S%.f", time_unit="us", strict=False, cache=False
+    )
+    return None if times.has_nulls() else times.to_numpy()
 
 
 def _times(codes: Ints, written: pl.Series) -> tuple[NDArray[Any], str]:

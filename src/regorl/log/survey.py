@@ -20,6 +20,8 @@ from regorl.log.table import Piece, RowError, Table
 from regorl.support.arrays import Floats
 from regorl.support.workers import in_parallel
 
+MEMORY_BYTES = 400 * 2**20  # a log whose parsed rows take more is read again on each pass
+
 
 @dataclass(eq=False)
 class Part:
@@ -43,7 +45,7 @@ class Part:
 @dataclass(frozen=True, eq=False)
 class Survey:
     parts: list[Part]  # those that have rows
-    ids: list[Hashes]  # for each part that was not kept, its distinct episodes
+    ids: list[Hashes]  # each part's distinct episodes; empty if the parts were kept in memory
     values: dict[str, set[str | None]]  # by `label_key`, the column's distinct values
     names: pl.Schema
     step_type: np.dtype | None
@@ -61,13 +63,14 @@ def naming_rows(parts: Sequence[Part]) -> Iterator[None]:
         raise RegorlError(f"{part.table.name}, row {row}: {complaint}") from None
 
 
-def survey(tables: Sequence[Table], roles: Roles, keep: bool) -> Survey:
+def survey(tables: Sequence[Table], roles: Roles) -> Survey:
+    """Parse every piece. The results are kept, unless those that could be read again pass MEMORY_BYTES."""
     bare = [replace(table, pieces=()) for table in tables]
     parts = [Part(b, piece, roles) for b, table in zip(bare, tables, strict=True) for piece in table.pieces]
     filled, ids, samples, kinds = [], [], [], set()
     values: dict[str, set[str | None]] = {}
-    results = in_parallel(partial(_look, keep), parts)
-    position = number = 0
+    position = number = held = 0
+    results = in_parallel(_look, ((part, held <= MEMORY_BYTES) for part in parts))  # lazy, as `held` grows
     for index, part in enumerate(parts):
         if not index or part.table is not parts[index - 1].table:
             number = part.table.first_row
@@ -76,14 +79,18 @@ def survey(tables: Sequence[Table], roles: Roles, keep: bool) -> Survey:
             parsed, episodes = next(results)
         part.first_row, part.height = position, parsed.height
         position, number = position + parsed.height, number + parsed.height
-        if parsed.rows is not None:
-            part.parsed = parsed if keep else None
-            filled.append(part)
-            ids.append(episodes)
-            samples.append((parsed.rows.names.clear(), parsed.rows.cells.get("step", np.empty(0)).dtype))
-            kinds.add(parsed.step_kind)
-            for key, new in parsed.values.items():
-                gather(values.setdefault(key, set()), new)
+        if parsed.rows is None:
+            continue
+        part.parsed = parsed
+        filled.append(part)
+        ids.append(episodes)
+        samples.append((parsed.rows.names.clear(), parsed.rows.cells.get("step", np.empty(0)).dtype))
+        kinds.add(parsed.step_kind)
+        for key, new in parsed.values.items():
+            gather(values.setdefault(key, set()), new)
+        held += parsed.size * part.table.on_disk
+        for earlier in filled if held > MEMORY_BYTES else ():
+            earlier.parsed = None
     if not filled:
         raise RegorlError(f"{tables[0].name} has no rows")
     if ("numbers" in kinds and len(kinds) > 1) or kinds >= {"day-first times", "month-first times"}:
@@ -91,16 +98,23 @@ def survey(tables: Sequence[Table], roles: Roles, keep: bool) -> Survey:
             f"column {roles.step!r} mixes {' and '.join(sorted(map(str, kinds)))}. Use one form"
         )
     names = pl.concat([names for names, _ in samples], how="vertical_relaxed").schema
-    return Survey(filled, ids, values, names, np.result_type(*{step_type for _, step_type in samples}))
+    return Survey(
+        filled,
+        ids if held > MEMORY_BYTES else [],
+        values,
+        names,
+        np.result_type(*{step_type for _, step_type in samples}),
+    )
 
 
-def _look(keep: bool, part: Part) -> tuple[Parsed, Hashes]:
+def _look(job: tuple[Part, bool]) -> tuple[Parsed, Hashes]:
+    """A piece, of which one run stands for all if they will not be kept, and its distinct episodes."""
+    part, keep = job
     parsed = part.read()
-    if keep or parsed.rows is None:
+    if (rows := parsed.rows) is None:
         return parsed, np.empty(0, np.uint64)
-    ids = parsed.rows.ids
-    distinct = ids[np.concatenate([[True], ids[1:] != ids[:-1]])]
-    return replace(parsed, rows=parsed.rows.take(np.zeros(1, int))), distinct
+    distinct = rows.ids[np.concatenate([[True], rows.ids[1:] != rows.ids[:-1]])]
+    return parsed if keep else replace(parsed, rows=rows.take(np.zeros(1, int))), distinct
 
 
 def settle(found: Survey, roles: Roles, how: bins.Bins, known: Vocabulary | None) -> Coding:

@@ -18,12 +18,8 @@ class RowError(RegorlError):
     """A fault in one row. Its arguments are the row's position and the complaint; `read` names the row."""
 
 
-@dataclass(frozen=True)
-class Piece:
-    """Consecutive rows of a table."""
-
-    read: Callable[[], pl.LazyFrame]  # picklable; the columns are in the header's order
-    rows: int  # for text, an estimate
+# A picklable function that reads consecutive rows of a table, with the columns in the header's order.
+Piece = Callable[[], pl.LazyFrame]
 
 
 @dataclass(frozen=True)
@@ -41,8 +37,7 @@ class Table:
 
 
 def sliced(frame: pl.DataFrame | pl.LazyFrame, rows: int) -> list[Piece]:
-    starts = range(0, rows, PIECE_ROWS)
-    return [Piece(partial(_lazy, frame.slice(at, PIECE_ROWS)), min(PIECE_ROWS, rows - at)) for at in starts]
+    return [partial(_lazy, frame.slice(start, PIECE_ROWS)) for start in range(0, rows, PIECE_ROWS)]
 
 
 def _lazy(frame: pl.DataFrame | pl.LazyFrame) -> pl.LazyFrame:

@@ -16,7 +16,7 @@ import polars as pl
 
 from regorl.errors import RegorlError
 from regorl.limits import MAX_UNPACKED_BYTES
-from regorl.log.table import FORMULA, Piece, RowError, Table, find_header, sliced
+from regorl.log.table import FORMULA, RowError, Table, find_header, sliced
 from regorl.support.workers import in_parallel
 
 PIECE_BYTES = 8 * 2**20
@@ -46,7 +46,7 @@ def open_delimited(path: Path, wanted: Set[str]) -> Table:
         end = b"\r" if lines[reader.line_num - 1].endswith(b"\r") else b"\n"
         spans = list(_spans(content, file, end, quoted=True))
     parse = partial(_parse_delimited, separator=separator, end=end.decode(), width=len(header))
-    pieces = [Piece(partial(parse, span), size * len(lines) // len(head)) for span, size in spans]
+    pieces = [partial(parse, span) for span in spans]
     points = any(re.fullmatch(r"-?\d+\.\d+", cell) for row in tried[separator] for cell in row)
     on_disk, decimal_comma = isinstance(content, Path), separator == ";" and not points
     return Table(str(path), header, pieces, above + 2, on_disk, delimited=True, decimal_comma=decimal_comma)
@@ -61,17 +61,16 @@ def open_json_lines(path: Path) -> Table:
     if not head.strip():
         raise RegorlError(f"{path} is empty")
     if head.lstrip(BOM_UTF8).lstrip().startswith(b"["):  # one array, in place of a line for each row
-        frame = pl.read_json(b"".join(_bytes(span) for span, _ in spans), infer_schema_length=None)
+        frame = pl.read_json(b"".join(map(_bytes, spans)), infer_schema_length=None)
         return Table(str(path), frame.columns, sliced(frame, len(frame)))
     try:  # A key may first appear, or change its type, on any line.
-        schemas = [pl.DataFrame(schema=schema) for schema in in_parallel(_json_schema, (s for s, _ in spans))]
+        schemas = [pl.DataFrame(schema=schema) for schema in in_parallel(_json_schema, spans)]
     except pl.exceptions.PolarsError:
         with _opened(content) as file:
             _name_bad_line(path, file)
         raise
     schema = pl.concat(schemas, how="diagonal_relaxed").schema
-    lines = head.count(b"\n") + 1
-    pieces = [Piece(partial(_parse_json, span, schema), size * lines // len(head)) for span, size in spans]
+    pieces = [partial(_parse_json, span, schema) for span in spans]
     return Table(str(path), schema.names(), pieces, on_disk=isinstance(content, Path))
 
 
@@ -104,8 +103,8 @@ def _opened(content: Path | bytes) -> BinaryIO:
     return content.open("rb") if isinstance(content, Path) else io.BytesIO(content)
 
 
-def _spans(content: Path | bytes, file: BinaryIO, end: bytes, quoted: bool) -> Iterator[tuple[Span, int]]:
-    """The rest of the file in spans of whole rows, each with its size."""
+def _spans(content: Path | bytes, file: BinaryIO, end: bytes, quoted: bool) -> Iterator[Span]:
+    """The rest of the file in spans of whole rows."""
     start = position = file.tell()
     quotes, block = 0, bytearray(min(PIECE_BYTES, 2**18))
     while True:
@@ -120,7 +119,7 @@ def _spans(content: Path | bytes, file: BinaryIO, end: bytes, quoted: bool) -> I
                 cut = block.rfind(end, 0, cut) if size - cut < 4096 else -1
             stop = position + cut + 1 if cut >= 0 else start
         if stop > start:
-            yield (content, start, stop) if isinstance(content, Path) else content[start:stop], stop - start
+            yield (content, start, stop) if isinstance(content, Path) else content[start:stop]
         if size < len(block):
             return
         start, position = stop, position + size
