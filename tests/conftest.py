@@ -1,3 +1,4 @@
+import signal
 import sys
 from pathlib import Path
 from subprocess import CompletedProcess
@@ -19,7 +20,10 @@ def run(tmp_path, monkeypatch, capsys):
             main()
         return CompletedProcess(arguments, stop.value.code or 0, *capsys.readouterr())
 
-    return run
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
 
 
 @pytest.fixture

@@ -100,8 +100,8 @@ def test_the_whole_prisoners_dilemma_with_its_context(run, real_logs):
 
 
 def test_the_stimulus_response_log_goes_through_as_it_is(run, real_logs):
-    roles = "--episode subno --episode block --step time --observation stimseq --action choice --reward rew"
+    flags = "--episode subno --episode block --step time --observation stimseq --action choice --reward rew"
     told = result_of(
-        run("learn", real_logs / "rlwm_Expe1.csv", *roles.split(), "--json", "--report", "r.html")
+        run("learn", real_logs / "rlwm_Expe1.csv", *flags.split(), "--json", "--report", "r.html")
     )
     assert told["steps"] == 53_573

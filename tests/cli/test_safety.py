@@ -1,4 +1,5 @@
 import errno
+import signal
 import subprocess
 import sys
 from importlib.metadata import version
@@ -55,14 +56,33 @@ def test_a_refusal_is_a_message_and_changes_nothing(run, files, command, message
     assert contents() == files
 
 
+def full_disk():
+    raise OSError(errno.ENOSPC, "No space left")
+
+
+def ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+
+
+def stopped_in_compiled_code():
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    except KeyboardInterrupt as error:
+        raise SystemError("returned a result with an exception set") from error
+
+
 @pytest.mark.parametrize(
     ("fault", "status", "message"),
-    [(KeyboardInterrupt(), 130, "Interrupted"), (OSError(errno.ENOSPC, "No space left"), 1, "No space left")],
+    [
+        (full_disk, 1, "No space left"),
+        (ctrl_c, 130, "Interrupted"),
+        (stopped_in_compiled_code, 143, "Interrupted"),
+    ],
 )
 def test_a_write_that_is_cut_short_leaves_the_earlier_output(run, files, monkeypatch, fault, status, message):
     def write_half(path, text, **_):
         path.write_bytes(text[:100].encode())
-        raise fault
+        fault()
 
     monkeypatch.setattr(Path, "write_text", write_half)
     finished = run("report", "model.json", "-o", "old.html")

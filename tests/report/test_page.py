@@ -58,7 +58,7 @@ def test_departures_and_thin_data_are_found():
     text = Page(replace(model, policy=replace(model.policy, advice=advice)).report()).text
     departs, thin = text.split("Where it departs from the log")[1].split("Where data is thin")
     assert "In 1 state, with 30%" in departs
-    assert 'symptom is "flare" "low" 11 of 30 "high" 63%' in departs
+    assert 'symptom is "flare" "low" 11 of 30 "high" (63%)' in departs
     assert "In 1 state, with 10%" in thin
     assert "symptom is blank" in thin
 

@@ -43,24 +43,30 @@ def regorl(
 
 def main() -> None:
     """Run a command. Whatever a user can cause ends in a message and a non-zero exit, not a traceback."""
-    # Stopping by either signal unwinds the stack, which removes half-written files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals = []
+
+    def interrupt(number: int, _: object) -> None:
+        signals.append(number)
+        raise KeyboardInterrupt  # unwinding the stack removes half-written files
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may be in any script
     try:
         app(prog_name="regorl")
-    except RegorlError as error:
-        _fail(str(error))
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-    except MemoryError:
-        _fail("there is not enough memory")
-    except SystemExit as stop:
-        if stop.code == 128 + signal.SIGINT:  # how Typer reports Ctrl-C
-            print("Interrupted.", file=sys.stderr)
+    except BaseException as error:
+        if signals:  # Numba and Polars pass an interrupt on as errors of their own
+            _fail("Interrupted.", 128 + signals[0])
+        if isinstance(error, OSError) and error.filename:
+            _fail(f"Error: {error.filename}: {error.strerror}")
+        if isinstance(error, RegorlError | OSError):
+            _fail(f"Error: {error}")
+        if isinstance(error, MemoryError):
+            _fail("Error: there is not enough memory")
         raise
 
 
-def _fail(message: str) -> NoReturn:
-    print(*map(printable, f"Error: {message}".split("\n")), sep="\n", file=sys.stderr)
-    sys.exit(1)
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+    sys.exit(status)

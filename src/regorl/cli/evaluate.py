@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from regorl.cli.log_options import log_options
 from regorl.cli.output import AsJson, ModelPath, ReportPath, check_outputs, say, say_json, say_notes
+from regorl.cli.simulate import Parameters
 from regorl.errors import RegorlError
 
 if TYPE_CHECKING:
@@ -19,9 +20,7 @@ def evaluate(
     log: Annotated[str | None, Argument(metavar="LOG", help="A log that the model has not seen.")] = None,
     report: ReportPath = None,
     domain: Annotated[str | None, Option(help="A domain, a .POMDP file or a Gymnasium id.")] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter of the domain.")
-    ] = None,
+    settings: Parameters = None,
     horizon: Annotated[int | None, Option(help="The domain's horizon.")] = None,
     episodes: Annotated[int, Option("--episodes", "-n", help="Rollouts, in a Gymnasium environment.")] = 1000,
     seed: Annotated[int, Option(help="The seed of those rollouts.")] = 0,
@@ -49,6 +48,8 @@ def evaluate(
             raise RegorlError(f"{min(clash)} is no parameter of a domain; use --{min(clash)}")
         with working("Evaluating"):
             found = regorl.domains.evaluate(loaded, domain, episodes=episodes, seed=seed, **parameters)
+        if found.horizon not in (None, loaded.horizon):
+            say_notes([f"The model plans for {loaded.horizon} steps; --horizon sets the domain's."])
         return say_json(found) if as_json else say(_in_domain(found))
 
     with working("Reading the log"):

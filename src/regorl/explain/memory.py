@@ -57,10 +57,10 @@ def _sentences(component: Component, words: Words) -> list[str]:
             when = when if pattern or unless else "the first step"
             return ["starts empty.", f"It notes {words.noun(field)} once, after {when}, and keeps it."]
         case Lag(field=field, back=back):
-            return [
-                f"holds {words.noun(field)} from {counted(back, 'step')} ago.",
-                "Until then it is empty.",
-            ]
+            told = [f"holds {words.noun(field)} from {counted(back, 'step')} ago.", "Until then it is empty."]
+            return told + [f"Its state lists the last {back}, the oldest first."] * (back > 1)
+        case Clock(cuts=cuts) if len(cuts) == cuts[-1]:
+            return [f"counts the steps, up to {cuts[-1]}."]
         case Clock(cuts=cuts):
             phases = (words.value(component, phase) for phase in range(len(cuts) + 1))
             return [f"is the phase of the episode: {listed(phases, most=12)}."]

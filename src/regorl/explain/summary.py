@@ -114,10 +114,9 @@ def _policy(model: Model) -> list[str]:
     groups, left_out = brief.groups(conditions=3, most=10)
     lines = []
     for group in groups:
-        lines.append(f"Take {brief.words.name(ACTION)} {group.advice}")
-        lines += [f"  {condition}" for condition in group.conditions]
-        if group.unlisted:
-            lines.append(f"  and in {counted(group.unlisted, 'more state')}")
+        take = f"Take {brief.words.name(ACTION)} {group.advice}"
+        where = group.conditions + [f"and in {counted(group.unlisted, 'more state')}"] * bool(group.unlisted)
+        lines += [f"{take}, {where[0]}"] if len(where) == 1 else [take, *(f"  {line}" for line in where)]
     if left_out:
         lines.append(f"Rarer states call for {counted(left_out, 'other action')}.")
     return [*lines, FALLBACK]

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 
+# Python calls these unprintable, but ordinary writing needs them: two joiners and three wide or fixed spaces.
+_HARMLESS = "\u200c\u200d\u00a0\u202f\u3000"
+
 
 def printable(text: str) -> str:
     """`text` with its control characters spelled out, so that a label cannot steer a terminal."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return "".join(c if c.isprintable() or c in _HARMLESS else ascii(c)[1:-1] for c in text)
 
 
 def counted(count: int, noun: str) -> str:

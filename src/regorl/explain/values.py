@@ -45,7 +45,7 @@ def measure(model: Model, assessment: Assessment) -> str:
 
 def unsupported(assessment: Assessment) -> str:
     chance = percent(assessment.unsupported)
-    return f"An episode under the policy reaches a choice that the log never made with a chance of {chance}."
+    return f"The policy meets a choice that the log never made in {chance} of episodes, by estimate."
 
 
 def history_verdict(check: HistoryCheck) -> str:

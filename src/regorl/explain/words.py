@@ -69,8 +69,10 @@ class Words:
             case Register(field=field) | Lag(field=field):
                 return self.label(field, value - 1) if value else "empty"
             case Clock(cuts=cuts):
-                edges = (0, *cuts, None)[min(value, len(cuts)) :]
-                return steps_between(edges[0] or 0, edges[1])
+                phase = min(value, len(cuts))
+                return steps_between(
+                    cuts[phase - 1] if phase else 0, cuts[phase] if phase < len(cuts) else None
+                )
         return str(value)
 
     def position(self, position: int) -> str:
@@ -101,14 +103,20 @@ class Words:
         """An example, step by step."""
         observed = len(self.vocabulary.observation)
         opening = f"after {counted(example.skipped, 'step')}" if example.skipped else "start"
-        told = [opening + self._seen(example.seen[0])]
+        given = [
+            f"{self.name(before(c))} {self.label(before(c), code)}" for c, code in enumerate(example.seen[0])
+        ]
+        context = f" with {listed(given[observed:])}" if given[observed:] else ""
+        told = [opening + context + self._seen(example.seen[0][:observed])]
         for action, reward, seen in zip(example.actions, example.rewards, example.seen[1:], strict=True):
             told.append(f"did {self.action(action)}, got {reward:g}{self._seen(seen[:observed])}")
         return told
 
     def _seen(self, codes: Sequence[int]) -> str:
         labels = [self.label(before(column), code) for column, code in enumerate(codes)]
-        return f", saw {' '.join(labels)}" if set(labels) - {"blank"} else ""
+        if not set(labels) - {"blank"}:
+            return ""
+        return f", saw {labels[0]}" if len(labels) == 1 else f", saw ({', '.join(labels)})"
 
     def _reward(self, code: int) -> str:
         rewards = self.automaton.rewards

@@ -13,7 +13,7 @@ from regorl.model.model import Model
 from regorl.planning.policy import Policy
 
 # Far above what any learner writes. They bound the time and memory that a file can ask for.
-MAX_PARTS = 1_000  # components in a model, or rules in a component
+MAX_PARTS = 256  # components in a model, or rules in a component
 MAX_MOVES = 2**26  # states × symbols of a component whose table is not spelled out in the file
 
 

@@ -44,11 +44,10 @@ def graph_of(component: Component, words: Words) -> Graph:
     match component:
         case Rules(rules=rules, size=size):
             for rule in rules:
-                moves = (
-                    [(ANY, rule.effect.y)]
-                    if rule.effect.verb == "reset"
-                    else enumerate(rule.effect.targets(size))
-                )
+                moves = list(enumerate(rule.effect.targets(size)))
+                if rule.effect.verb == "reset":
+                    y = rule.effect.y
+                    moves = [(ANY, y)] if size > 4 else [(x, y) for x in range(size) if x != y]
                 for source, target in moves:
                     if target != NO_MOVE:
                         graph.arrows[source, target].append(words.caption(rule.pattern))
