@@ -40,7 +40,9 @@ def as_text(column: pl.Series, table: Table) -> pl.Series:
         )
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).replace("-0.0", "0.0")
-    text = column.cast(pl.String).str.strip_chars().str.normalize("NFC")
+    text = column.cast(pl.String).str.strip_chars()
+    if text.str.contains(r"[^[:ascii:]]").any():
+        text = text.str.normalize("NFC")
     if table.delimited and text.str.starts_with("'").any():
         text = text.str.replace(f"^'({FORMULA})", "$1")
     return text.replace({"": None, "-0.0": "0.0"})
