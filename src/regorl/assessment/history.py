@@ -8,7 +8,7 @@ from regorl.automaton.events import ACTION, REWARD, after
 from regorl.log.labels import UNKNOWN
 from regorl.prediction.forecast import forecast
 from regorl.prediction.mixture import summarise
-from regorl.support.arrays import Flags, Floats, Ints, distinct, scramble
+from regorl.support.arrays import Flags, Floats, Ints, distinct
 
 WINDOWS = (1, 2, 3)
 FOLDS = 4
@@ -37,7 +37,7 @@ def check_history(moments: Moments) -> HistoryCheck:
 
     keys, groups = np.unique(moments.episodes.groups, return_inverse=True)
     groups = groups[moments.episode_of]
-    folds = (np.argsort(np.argsort(scramble(keys, 0))) % FOLDS)[groups]
+    folds = (np.arange(len(keys)) % FOLDS)[groups]
     held_out = {
         name: sum(_held_out([*given, *history], outcomes, folds) for outcomes, given in targets)
         for name, history in notions.items()

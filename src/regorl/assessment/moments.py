@@ -11,7 +11,7 @@ from regorl.log.episodes import Episodes
 from regorl.log.labels import UNKNOWN
 from regorl.planning.policy import Policy
 from regorl.prediction.targets import ends
-from regorl.support.arrays import Flags, Ints, distinct, ranges
+from regorl.support.arrays import Flags, Ints, as_matrix, distinct, ranges
 
 
 class Moments:
@@ -79,10 +79,5 @@ def choices(policy: Policy, states: list[Ints], moments: Moments) -> tuple[Ints,
     if allowed is not None:
         opened[moments.before] = allowed
     numbers, examples = distinct([*states, *opened.T], moments.count)
-    actions = np.empty((policy.horizon, len(examples)), np.int16)
-    codes = np.array([state[examples] for state in states]).reshape(len(states), len(examples)).T.tolist()
-    for number, (state, example) in enumerate(zip(map(tuple, codes), examples, strict=True)):
-        among = None if allowed is None else set(np.flatnonzero(opened[example]).tolist())
-        for step in policy.changes(state):
-            actions[step:, number] = policy.choose(state, step, among)
-    return numbers, actions
+    among = [] if allowed is None else [set(np.flatnonzero(row).tolist()) for row in opened[examples]]
+    return numbers, policy.table(as_matrix(states, moments.count)[examples].tolist(), among)

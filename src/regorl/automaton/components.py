@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from regorl.automaton.events import Event
 from regorl.limits import MAX_HORIZON, MAX_STATES
 from regorl.log.labels import UNKNOWN
-from regorl.support.arrays import Ints
+from regorl.support.arrays import Ints, distinct
 
 Index = Annotated[int, Meta(ge=0, lt=MAX_STATES)]
 Code = Annotated[int, Meta(ge=UNKNOWN, lt=MAX_STATES)]
@@ -25,6 +25,11 @@ def matches(pattern: Pattern, event: Event) -> Any:
     for field, code in pattern:
         hit = hit & (event[field] == code)
     return hit
+
+
+def _held(code: Any, codes: int) -> Any:
+    """A code as memory holds it. A label that the model never met leaves it empty."""
+    return np.where(code < codes, code + 1, 0)
 
 
 class Part(Struct, frozen=True, dict=True, tag_field="kind", forbid_unknown_fields=True):
@@ -134,7 +139,7 @@ class Register(Part, frozen=True, tag="register"):
 
     def advance(self, state: Any, event: Event) -> Any:
         writes = (matches(self.pattern, event) != self.unless) & ((state == 0) | (self.keeps == "last"))
-        return np.where(writes, event[self.field] + 1, state)
+        return np.where(writes, _held(event[self.field], self.codes), state)
 
 
 class Lag(Part, frozen=True, tag="lag"):
@@ -156,7 +161,7 @@ class Lag(Part, frozen=True, tag="lag"):
         return (self.field,)
 
     def advance(self, state: Any, event: Event) -> Any:
-        return (state * (self.codes + 1) + event[self.field] + 1) % self.size
+        return (state * (self.codes + 1) + _held(event[self.field], self.codes)) % self.size
 
     def value(self, state: Any) -> Any:
         return state // (self.codes + 1) ** (self.back - 1)
@@ -214,11 +219,16 @@ class Table(Part, frozen=True, tag="table"):
         return self.advance(0, opening)
 
     def advance(self, state: Any, event: Event) -> Any:
-        return self._moves[state, look_up(self._symbols, [event[field] for field in self.fields])]
+        return self._moves[state, self.symbols_of(event)]
+
+    def symbols_of(self, event: Event) -> Ints:
+        return look_up(self._symbols, [event[field] for field in self.fields])
 
 
 def look_up(numbers: dict[tuple[int, ...], int], columns: list[Any]) -> Ints:
     """The number of each row of `columns`, or -1 for a row that `numbers` lacks."""
     rows = np.stack(np.broadcast_arrays(*columns), axis=-1)
-    found = [numbers.get(tuple(row), -1) for row in rows.reshape(-1, len(columns)).tolist()]
-    return np.array(found, np.int64).reshape(rows.shape[:-1])
+    flat = rows.reshape(-1, len(columns))
+    kinds, examples = distinct(list(flat.T), len(flat)) if len(flat) > 64 else (slice(None), slice(None))
+    found = [numbers.get(tuple(row), -1) for row in flat[examples].tolist()]
+    return np.array(found, np.int64)[kinds].reshape(rows.shape[:-1])

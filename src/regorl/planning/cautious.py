@@ -9,13 +9,11 @@ import numpy as np
 from regorl.automaton.events import ACTION
 from regorl.automaton.product import Automaton
 from regorl.learners.learned import Settings
-from regorl.limits import MAX_STATES
-from regorl.planning.dynamics import Dynamics, as_rows, estimate, values
+from regorl.planning.dynamics import Dynamics, as_rows, values
 from regorl.planning.policy import Policy
 from regorl.planning.tabulate import PolicyBuilder
 from regorl.planning.transitions import Transitions
 from regorl.prediction.forecast import forecast
-from regorl.prediction.targets import Dependencies
 from regorl.support.arrays import Floats, Ints, distinct
 
 CAUTION = 0.3  # standard errors asked of every action
@@ -25,16 +23,8 @@ CARRIED = 0.3  # the part of the penalty that counts against reaching a state
 SLIP = 0.01  # the chance that a step goes astray, so that of two equal plans the shorter wins
 
 
-def plan(
-    transitions: Transitions,
-    automaton: Automaton,
-    dependencies: Dependencies,
-    actions: int,
-    settings: Settings,
-) -> Policy:
-    dynamics = estimate(
-        transitions, automaton, dependencies, actions, min(settings.max_states or MAX_STATES, MAX_STATES)
-    )
+def plan(transitions: Transitions, dynamics: Dynamics, settings: Settings) -> Policy:
+    automaton = dynamics.automaton
     habits = _habits(transitions, automaton, dynamics)
     caution = np.minimum(CAUTION + RARITY * np.log(habits.max(axis=1, keepdims=True) / habits), MOST_CAUTION)
     availability = _availability(transitions, automaton, dynamics)

@@ -12,9 +12,10 @@ from regorl.log.labels import UNKNOWN
 from regorl.planning.transitions import Transitions
 from regorl.prediction.forecast import Edges, Forecast, forecast
 from regorl.prediction.targets import END, Dependencies, Feature
-from regorl.support.arrays import Floats, Ints, distinct
+from regorl.support.arrays import Floats, Ints, as_matrix, distinct
 
 EXPANSIONS = 8  # how many steps beyond the logged states the planner looks
+MOST_EDGES = 2e6
 
 Rows = dict[Feature, Ints]  # a component maps to its state
 
@@ -23,6 +24,7 @@ Rows = dict[Feature, Ints]  # a component maps to its state
 class Dynamics:
     """S states and A actions. Rewards are in the automaton's reward unit."""
 
+    automaton: Automaton
     states: Ints  # [S, positions of a State]; the logged ones come first
     counts: Floats  # [S, A] logged steps
     rewards: Floats  # [S, A]
@@ -36,9 +38,22 @@ class Dynamics:
             values = stage @ values
         return values.reshape(self.counts.shape)
 
+    def value(self, actions: Ints, starts: list[Ints], discount: float) -> float:
+        """The expected return of `actions` ([horizon, S]) over episodes that open in the logged states `starts`."""
+        worth, every = np.zeros(len(self.states)), np.arange(len(self.states))
+        for chosen in actions[::-1]:
+            worth = (self.rewards + discount * self.expected(np.append(worth, worth.min())))[every, chosen]
+        columns = [np.concatenate(pair) for pair in zip(self.states.T, starts, strict=True)]
+        numbers, _ = distinct(columns, len(columns[0]))
+        return float(np.bincount(numbers[: len(every)], worth)[numbers[len(every) :]].mean())
+
 
 def estimate(
-    transitions: Transitions, automaton: Automaton, dependencies: Dependencies, actions: int, most_states: int
+    transitions: Transitions,
+    automaton: Automaton,
+    dependencies: Dependencies,
+    actions: int,
+    most_states: int = MAX_STATES,
 ) -> Dynamics:
     """The dynamics over the logged states and, up to `most_states`, those that the estimate leads to."""
     numbers, examples = distinct(transitions.states, len(transitions.counts))
@@ -46,7 +61,7 @@ def estimate(
         raise RegorlError(
             f"the model would have {len(examples):,} states, and the limit is {MAX_STATES:,}; use fewer or coarser observation columns"
         )
-    states = _matrix(transitions.states, len(numbers))[examples]
+    states = as_matrix(transitions.states, len(numbers))[examples]
     for expansion in range(EXPANSIONS + 1):
         rewards, doubt, stages, following = _unfold(states, actions, transitions, automaton, dependencies)
         everything = np.concatenate([states, following])
@@ -54,7 +69,8 @@ def estimate(
         known = np.full(len(firsts), len(states))
         known[places[: len(states)]] = np.arange(len(states))
         fresh = everything[firsts[known == len(states)]]
-        if not len(fresh) or len(firsts) > most_states or expansion == EXPANSIONS:
+        edges = sum(len(stage.rows) for stage in stages) * len(firsts) / len(states)
+        if not len(fresh) or len(firsts) > most_states or edges > MOST_EDGES or expansion == EXPANSIONS:
             break
         states = np.concatenate([states, fresh])
     stages.append(
@@ -68,7 +84,13 @@ def estimate(
     )
     mean, square = rewards.means.reshape(2, *shape)
     return Dynamics(
-        states, counts.reshape(shape), mean, np.maximum(square - mean**2, 0), doubt.reshape(shape), stages
+        automaton,
+        states,
+        counts.reshape(shape),
+        mean,
+        np.maximum(square - mean**2, 0),
+        doubt.reshape(shape),
+        stages,
     )
 
 
@@ -121,7 +143,7 @@ def _unfold(
     unread = np.full(count, UNKNOWN)
     state = [rows.get(key, unread) for key in as_rows(automaton, transitions.states)]
     following = automaton.advance(state, {field: rows.get(field, unread) for field in transitions.fields})
-    return forecasts[0][0], np.max(doubts, axis=0), stages, _matrix(following, count)
+    return forecasts[0][0], np.max(doubts, axis=0), stages, as_matrix(following, count)
 
 
 def _needed(automaton: Automaton, dependencies: Dependencies, position: int) -> set[Feature]:
@@ -141,7 +163,3 @@ def _branch(rows: Rows, edges: Edges) -> tuple[Edges, Rows, Ints]:
         {key: codes[origins] for key, codes in rows.items()},
         edges.columns[examples],
     )
-
-
-def _matrix(columns: list[Ints], length: int) -> Ints:
-    return np.array(columns, np.int64).reshape(len(columns), length).T

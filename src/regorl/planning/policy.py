@@ -1,14 +1,16 @@
 """The policy that every planner returns."""
 
 from bisect import bisect_right
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import cached_property
 
+import numpy as np
 from msgspec import Struct
 
 from regorl.automaton.components import Code, Index
 from regorl.automaton.product import State
 from regorl.log.labels import UNKNOWN
+from regorl.support.arrays import Ints
 
 Ranking = tuple[Index, ...]  # action codes, best first; an action left out is never advised
 
@@ -64,9 +66,13 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
                     return action
         return UNKNOWN
 
-    def changes(self, state: State) -> tuple[int, ...]:
-        """The steps at which the state's ranking changes, from 0."""
-        return self.advice[self.numbers[state]].steps if state in self.numbers else (0,)
+    def table(self, states: Sequence[Sequence[int]], allowed: Sequence[Container[int]] = ()) -> Ints:
+        """[horizon, states] The action chosen at each step in each state, among its allowed ones if given."""
+        actions = np.empty((self.horizon, len(states)), np.int16)
+        for index, state in enumerate(map(tuple, states)):
+            for step in self.advice[self.numbers[state]].steps if state in self.numbers else (0,):
+                actions[step:, index] = self.choose(state, step, allowed[index] if allowed else None)
+        return actions
 
     def _habit(self, state: State) -> Ranking:
         watched = len(self.habits[0].seen) if self.habits else 0

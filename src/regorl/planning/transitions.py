@@ -5,12 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from regorl.automaton.events import ACTION, REWARD, after
+from regorl.automaton.events import ACTION
 from regorl.automaton.product import Automaton
 from regorl.automaton.trace import Steps, trace
 from regorl.log.episodes import Episodes, Log
-from regorl.log.labels import UNKNOWN
-from regorl.prediction.targets import END, ends
+from regorl.prediction.targets import outcomes
 from regorl.support.arrays import Floats, Ints, distinct
 
 
@@ -58,12 +57,8 @@ def count_transitions(log: Log, automaton: Automaton, full_length: int) -> Trans
 
 def _count(episodes: Episodes, automaton: Automaton, full_length: int) -> Transitions:
     steps = Steps(episodes, automaton.rewards)
-    fields = {ACTION: steps[ACTION], REWARD: steps[REWARD], END: ends(steps, full_length)}
-    ended = episodes.offsets[1:][episodes.terminated(full_length)] - 1
+    observed = [column for column in automaton.watched if column < episodes.observations.shape[1]]
+    fields = {ACTION: steps[ACTION]} | outcomes(steps, observed, full_length)
     states, _ = trace(automaton, steps)
-    for column in automaton.watched:
-        if column < episodes.observations.shape[1]:
-            fields[after(column)] = steps[after(column)].copy()
-            fields[after(column)][ended] = UNKNOWN
     rewards = episodes.rewards / automaton.rewards.unit
     return Transitions(states, fields, np.ones(steps.count), rewards, rewards**2, episodes.allowed).merged()

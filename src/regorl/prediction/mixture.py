@@ -10,8 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regorl.log.labels import UNKNOWN
 from regorl.prediction.splits import CONCENTRATIONS, Level, bayes_factors, mix, refine, root
 from regorl.support.arrays import Floats, Ints, distinct
+
+SHRINK = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,7 @@ class Tree:
 class Branches(NamedTuple):
     skip: Tree
     split: Tree
-    chance: Floats  # [nodes] of the split
-    factors: Floats  # [nodes, concentrations]
+    chances: Floats  # [nodes, concentrations] of splitting with each
 
 
 def grow(features: Sequence[Ints], outcomes: Ints, weights: Floats) -> Tree:
@@ -35,29 +37,29 @@ def grow(features: Sequence[Ints], outcomes: Ints, weights: Floats) -> Tree:
     columns = [np.ascontiguousarray(feature, np.int64) for feature in features]
 
     def subtree(level: Level, depth: int) -> Tree:
-        if depth == len(columns) or len(level.counts) == len(level.totals):
+        if depth == len(columns) or np.count_nonzero(level.counts) == np.count_nonzero(level.totals):
             return Tree(level, np.zeros(len(level.totals)))
         finer = refine(level, columns[depth], weights)
         skip, split = subtree(level, depth + 1), subtree(finer, depth + 1)
         factors = bayes_factors(level, finer)
-        evidence, chance = mix(factors, level.nodes[finer.node_rows], split.evidence, skip.evidence)
-        return Tree(level, evidence, Branches(skip, split, chance, factors))
+        evidence, chances = mix(factors, level.nodes[finer.node_rows], split.evidence, skip.evidence)
+        return Tree(level, evidence, Branches(skip, split, chances))
 
     return subtree(root(outcomes.astype(np.int64), weights), 0)
 
 
 def summarise(features: Sequence[Ints], outcomes: Ints, weights: Floats | None = None) -> tuple[Tree, Ints]:
-    """The mixture grown on the distinct rows, and each given row's place among them."""
-    numbers, rows = distinct([*features, outcomes], len(outcomes))
-    counts = np.bincount(numbers, weights, len(rows)).astype(float)
-    return grow([feature[rows] for feature in features], outcomes[rows], counts), numbers
+    """The mixture for the rows whose outcome is known, and each row's place in it."""
+    places, rows = distinct([outcomes, *features], len(outcomes))
+    counts = np.bincount(places, weights) * (outcomes[rows] != UNKNOWN)
+    return grow([feature[rows] for feature in features], outcomes[rows], counts.astype(float)), places
 
 
 def likeliest_contexts(tree: Tree) -> Ints:
     """A number for each row's leaf in the most probable tree."""
     if tree.branches is None:
         return tree.level.nodes
-    splits = tree.branches.chance[tree.level.nodes] > 0.5
+    splits = tree.branches.chances.sum(axis=1)[tree.level.nodes] > 0.5
     if not splits.any():
         return likeliest_contexts(tree.branches.skip)
     skipped = likeliest_contexts(tree.branches.skip)
@@ -85,12 +87,10 @@ def sources(tree: Tree, queries: Ints, doubt: Floats, shares: Floats | None = No
         doubt += shares / (tree.level.totals[nodes] + 1)
         yield Source(tree.level, shares)
         return
-    skip, split, chance, factors = tree.branches
-    belief = np.exp(factors - factors.max(axis=1, keepdims=True))
-    belief = (belief / belief.sum(axis=1, keepdims=True))[nodes]
+    skip, split, chances = tree.branches
     sizes = split.level.totals[split.level.nodes[queries], None]
-    own = sizes / (sizes + CONCENTRATIONS)
-    doubt += shares * chance[nodes] * (belief * (1 - own) / (sizes + 1 + CONCENTRATIONS)).sum(axis=1)
-    taken = shares * chance[nodes] * (belief * own).sum(axis=1)
+    own = sizes / (sizes + SHRINK * np.array(CONCENTRATIONS))
+    doubt += shares * (chances[nodes] * (1 - own) / (sizes + 1 + CONCENTRATIONS)).sum(axis=1)
+    taken = shares * (chances[nodes] * own).sum(axis=1)
     yield from sources(skip, queries, doubt, shares - taken)
     yield from sources(split, queries, doubt, taken)

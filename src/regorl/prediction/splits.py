@@ -14,7 +14,20 @@ from regorl.support.arrays import Floats, Ints
 from regorl.support.jit import kernel
 
 # How closely a child follows its parent, in pseudo-counts: nearly deterministic, free, or a mild change.
-CONCENTRATIONS = (0.1, 1.5, 12.0)
+CONCENTRATIONS = (0.1, 2.0, 20.0)
+
+# How a feature tends to act across a level: this habit's prior chance, how often a node splits (0 and 1
+# stand for hardly any and nearly all), and the weight of each concentration.
+HABITS = np.array(
+    [
+        [0.25, 0.0, 0.4, 0.4, 0.2],
+        [0.20, 0.5, 0.4, 0.4, 0.2],
+        [0.10, 0.5, 0.94, 0.05, 0.01],
+        [0.15, 1.0, 0.94, 0.05, 0.01],
+        [0.18, 1.0, 0.03, 0.94, 0.03],
+        [0.12, 1.0, 0.01, 0.05, 0.94],
+    ]
+)
 
 
 class Level(NamedTuple):
@@ -91,28 +104,35 @@ def pooled(concentration: float, together: float) -> float:
 @kernel
 def bayes_factors(parent: Level, child: Level) -> Floats:
     """[parent nodes, concentrations] The log Bayes factor for splitting each node."""
-    factors = np.zeros((len(parent.totals), len(CONCENTRATIONS)))
-    together = np.zeros(len(parent.totals))
-    open_to_split = np.zeros(len(parent.totals), np.bool_)
+    together, varied = np.zeros(len(parent.totals)), np.zeros(len(parent.totals), np.bool_)
     for cell, row in enumerate(parent.cell_rows):
-        open_to_split[parent.nodes[row]] |= 0 < parent.counts[cell] < parent.totals[parent.nodes[row]]
-    for size_index, row in enumerate(child.node_rows):
-        node, size = parent.nodes[row], child.totals[size_index]
-        if open_to_split[node]:
+        varied[parent.nodes[row]] |= 0 < parent.counts[cell] < parent.totals[parent.nodes[row]]
+    for index, row in enumerate(child.node_rows):
+        node, size = parent.nodes[row], child.totals[index]
+        if varied[node]:
             together[node] += size * (size - 1) / (parent.totals[node] * (parent.totals[node] - 1))
-    for index, concentration in enumerate(CONCENTRATIONS):
-        for level, sign in ((child, 1.0), (parent, -1.0)):
-            for cell, row in enumerate(level.cell_rows):
+
+    factors = np.zeros((len(parent.totals), len(CONCENTRATIONS)))
+    coincidence = np.zeros(len(parent.totals))  # the log chance of these children if the feature were idle
+    for level, sign in ((child, 1.0), (parent, -1.0)):
+        # Cells count for the likelihood and nodes against it, as in a Dirichlet-multinomial.
+        for rows, counts, side in (
+            (level.cell_rows, level.counts, sign),
+            (level.node_rows, level.totals, -sign),
+        ):
+            for index, row in enumerate(rows):
                 node = parent.nodes[row]
-                if open_to_split[node] and level.counts[cell] > 0 and 0 < together[node] < 1:
-                    prior = concentration if sign > 0 else pooled(concentration, together[node])
-                    share = parent.counts[parent.cells[row]] / parent.totals[node]
-                    factors[node, index] += sign * rising(prior * share, level.counts[cell])
-            for size_index, row in enumerate(level.node_rows):
-                node = parent.nodes[row]
-                if open_to_split[node] and 0 < together[node] < 1:
-                    prior = concentration if sign > 0 else pooled(concentration, together[node])
-                    factors[node, index] -= sign * rising(prior, level.totals[size_index])
+                if 0 < together[node] < 1 and counts[index] > 0:
+                    share = parent.counts[parent.cells[row]] / parent.totals[node] if side == sign else 1.0
+                    coincidence[node] -= side * rising(1.0, counts[index])
+                    for kind, concentration in enumerate(CONCENTRATIONS):
+                        prior = concentration if sign > 0 else pooled(concentration, together[node])
+                        factors[node, kind] += side * rising(prior * share, counts[index])
+    # No prior can do better than to predict exactly these children, which the approximation may forget.
+    for node in range(len(factors)):
+        if 0 < together[node] < 1:
+            for kind in range(len(CONCENTRATIONS)):
+                factors[node, kind] = min(factors[node, kind], -coincidence[node])
     return factors
 
 
@@ -123,36 +143,54 @@ def _log_add(first: float, second: float) -> float:
 
 @kernel
 def mix(factors: Floats, owners: Ints, below: Floats, skipped: Floats) -> tuple[Floats, Floats]:
-    """Each node's evidence, averaged over splitting it and not, and the posterior chance of the split.
+    """Each node's evidence, averaged over splitting it and not; and [nodes, concentrations] the split's chance.
 
-    `below` is each child's own evidence, and `owners` its node. The prior chance of a split is shared by
-    the level and learned: hardly any node splits, half of them do, or nearly all.
+    `below` is each child's own evidence, and `owners` its node. The nodes of a level follow one of the
+    HABITS, and share the price of learning which.
     """
-    odds = np.empty(len(skipped))
-    for node in range(len(odds)):
-        odds[node] = _log_add(_log_add(factors[node, 0], factors[node, 1]), factors[node, 2]) - log(3)
-        odds[node] -= skipped[node]
+    nodes, kinds = factors.shape
+    lead, peak, odds = np.zeros(nodes), np.zeros(nodes), np.zeros((nodes, kinds))
     for child, node in enumerate(owners):
-        odds[node] += below[child]
+        lead[node] += below[child]
     informative = 0
-    for node in range(len(odds)):
-        informative += abs(odds[node]) > 1e-9
-    rare = 1 / (max(informative, 1) + 1)
-    best, best_total, total = 0.5, -np.inf, -np.inf
-    for prior in (0.5, rare, 1 - rare):
-        gain = 0.0
-        for node in range(len(odds)):
-            if abs(odds[node]) > 1e-9:
-                gain += _log_add(log(1 - prior), log(prior) + odds[node])
-        total = _log_add(gain - log(3), total)
-        if gain > best_total:
-            best, best_total = prior, gain
-    evidence, chance = skipped.copy(), np.empty(len(odds))
-    for node in range(len(odds)):
-        chance[node] = 1 / (1 + (1 - best) / best * exp(-odds[node]))
-        if abs(odds[node]) > 1e-9:
-            # The nodes share the price of choosing the prior.
-            evidence[node] += (
-                _log_add(log(1 - best), log(best) + odds[node]) + (total - best_total) / informative
-            )
-    return evidence, chance
+    for node in range(nodes):
+        lead[node] -= skipped[node]
+        informative += abs(lead[node]) > 1e-9 or factors[node, 0] != 0
+        # Odds are kept relative to the largest, so that they stay finite.
+        for kind in range(kinds):
+            peak[node] = max(peak[node], lead[node] + factors[node, kind])
+        for kind in range(kinds):
+            odds[node, kind] = exp(lead[node] + factors[node, kind] - peak[node])
+        lead[node] = exp(-peak[node])  # from here on, the odds of not splitting
+
+    rare = 1 / (3 * max(informative, 1) + 1)
+    best, best_gain, total = np.zeros(kinds), -np.inf, -np.inf
+    for habit in range(len(HABITS)):
+        share, often = HABITS[habit, 0], min(max(HABITS[habit, 1], rare), 1 - rare)
+        gain, product = 0.0, 1.0
+        for node in range(nodes):
+            likelihood = (1 - often) * lead[node]
+            for kind in range(kinds):
+                likelihood += often * HABITS[habit, 2 + kind] * odds[node, kind]
+            product *= likelihood
+            if product < 1e-200:
+                gain, product = gain + log(product), 1.0
+        gain += log(product)
+        total = _log_add(gain + log(share), total)
+        if gain > best_gain:
+            best_gain = gain
+            for kind in range(kinds):
+                best[kind] = often * HABITS[habit, 2 + kind]
+
+    evidence = np.empty(nodes)
+    for node in range(nodes):
+        likelihood = lead[node]
+        for kind in range(kinds):
+            odds[node, kind] *= best[kind]
+            likelihood += odds[node, kind] - best[kind] * lead[node]
+        for kind in range(kinds):
+            odds[node, kind] /= likelihood
+        evidence[node] = skipped[node] + peak[node] + log(likelihood)
+        if abs(evidence[node] - skipped[node]) > 1e-12:
+            evidence[node] += (total - best_gain) / max(informative, 1)
+    return evidence, odds

@@ -4,8 +4,11 @@ In order: the reward's class, whether the process ends, and each column of the n
 target may depend on the memory, the observation, the action and the targets before it.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
+from regorl.automaton.events import REWARD, after, column_of
 from regorl.automaton.product import Component
 from regorl.automaton.trace import Steps
 from regorl.log.labels import UNKNOWN
@@ -20,6 +23,38 @@ Dependencies = dict[int, tuple[Feature, ...]]  # each target's features, in the 
 def components_of(dependencies: Dependencies) -> list[Component]:
     used = (feature for features in dependencies.values() for feature in features)
     return list(dict.fromkeys(feature for feature in used if not isinstance(feature, int)))
+
+
+def without(dependencies: Dependencies, dropped: Feature) -> Dependencies:
+    return {target: tuple(f for f in features if f != dropped) for target, features in dependencies.items()}
+
+
+def watched_columns(dependencies: Dependencies) -> set[int]:
+    """The columns that a target or a component reads."""
+    fields = [f for features in dependencies.values() for f in features if isinstance(f, int)]
+    fields += [field for component in components_of(dependencies) for field in component.reads]
+    return {column_of(field) for field in fields if field > REWARD}
+
+
+def relevant(dependencies: Dependencies, always: set[int]) -> Dependencies:
+    """The targets that bear on the return, directly or through others, and those of the `always` columns."""
+    targets = {REWARD, END} | set(map(after, always))
+    while True:
+        kept = {target: features for target, features in dependencies.items() if target in targets}
+        needed = set(map(after, watched_columns(kept)))
+        if needed <= targets:
+            return kept
+        targets |= needed
+
+
+def outcomes(steps: Steps, columns: Iterable[int], full_length: int) -> dict[int, Ints]:
+    """Each target at each step, with the next observation on `columns`. UNKNOWN where a step does not teach it."""
+    found = {REWARD: steps[REWARD], END: ends(steps, full_length)}
+    ended = steps.episodes.offsets[1:][steps.episodes.terminated(full_length)] - 1
+    for column in columns:
+        found[after(column)] = steps[after(column)].copy()
+        found[after(column)][ended] = UNKNOWN
+    return found
 
 
 def ends(steps: Steps, full_length: int) -> Ints:

@@ -42,6 +42,11 @@ def _renumber(keys: NDArray[np.int64], bound: int, dense: int) -> tuple[NDArray[
     return rows[keys], examples
 
 
+def as_matrix(columns: Sequence[Ints], length: int) -> Ints:
+    """[length, columns], also where there is no column."""
+    return np.array(columns, np.int64).reshape(len(columns), length).T
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The concatenation of `range(start, start + length)` for each pair."""
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

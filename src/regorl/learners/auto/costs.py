@@ -3,15 +3,21 @@
 from math import comb, lgamma, log
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regorl.automaton.components import Clock, Effect, Lag, Pattern, Register, Rules, Table
-from regorl.automaton.events import is_before
+from regorl.automaton.components import Clock, Effect, Lag, Pattern, Register, Rule, Rules, Table
+from regorl.automaton.events import REWARD
 from regorl.automaton.product import Component
 from regorl.automaton.trace import Steps, run
-from regorl.support.arrays import Floats, distinct
+from regorl.support.arrays import Flags, Floats
 from regorl.support.jit import kernel
 
-COMPONENT = 2.0  # for having one more, of any kind
+# A full prior wastes most of its mass on machines that are equivalent or useless, so lengths count in part.
+# With these rates, logs without memory yield a component in about 1 run of 50.
+ENTRY = 2.3  # for having one more component, of any kind
+RULE_RATE = 0.55  # also for lags, registers and clocks
+TABLE_RATE = 0.8
+RESTART = 1.0
 RULE = 0.3
 FIELDS_FIXED = (0.1, 0.55, 0.28, 0.07)
 VERBS = {
@@ -27,46 +33,52 @@ TABLE_SPREAD = 1.5  # pseudo-counts in the law of one symbol's moves
 
 
 def description_length(component: Component, steps: Steps, codes: dict[int, int], full_length: int) -> float:
-    """`codes` is the number of labels of each field."""
-    field = log(readable_fields(steps, codes))
+    """`codes` is the number of labels of each readable field."""
+    field = log(_varied(codes))
     match component:
-        case Clock(cuts):
-            return COMPONENT + log(comb(max(full_length - 1, len(cuts)), len(cuts))) + log(len(cuts))
-        case Lag(back=back):
-            return COMPONENT + field + log(back * (back + 1) / 2)
-        case Register(pattern=pattern):
-            return COMPONENT + field + (1.5 + pattern_cost(pattern, steps, codes) if pattern else 1.0)
-        case Rules(rules):
-            named = sum(names(rule.effect, component.size) for rule in rules)
-            each = sum(pattern_cost(rule.pattern, steps, codes) + verb_cost(rule.effect) for rule in rules)
-            return COMPONENT + size_cost(component.size) + each + named * log(component.size)
         case Table():
-            return COMPONENT + field + size_cost(component.size) + _table_cost(component, steps)
-    raise TypeError(f"the default learner proposes no {type(component).__name__}")
+            return TABLE_RATE * (field + _table_cost(component, steps))
+        case Clock(cuts):
+            length = log(comb(max(full_length - 1, len(cuts)), len(cuts))) + log(len(cuts))
+        case Lag(back=back):
+            length = field + log(back * (back + 1) / 2)
+        case Register(pattern=pattern):
+            length = field + (1.5 + pattern_cost(pattern, codes) if pattern else 1.0)
+        case Rules(rules):
+            size = component.size
+            length = size_cost(size) + sum(
+                RESTART
+                if rule == restart(codes)
+                else pattern_cost(rule.pattern, codes) + effect_cost(rule.effect, size)
+                for rule in rules
+            )
+    return RULE_RATE * length
 
 
-def readable_fields(steps: Steps, codes: dict[int, int]) -> int:
-    observed = steps.episodes.observations.shape[1]
-    return max(
-        1, sum(count > 1 and (is_before(field) or field < 2 + 2 * observed) for field, count in codes.items())
-    )
+def restart(codes: dict[int, int]) -> Rule:
+    """The one rule that needs no describing: a task starts afresh once it has paid its best reward."""
+    return Rule(((REWARD, codes[REWARD] - 1),), Effect("reset"))
 
 
-def pattern_cost(pattern: Pattern, steps: Steps, codes: dict[int, int]) -> float:
-    shapes = comb(readable_fields(steps, codes), len(pattern))
-    return log(max(shapes, 1) / FIELDS_FIXED[len(pattern)]) + sum(log(codes[field]) for field, _ in pattern)
+def _varied(codes: dict[int, int]) -> int:
+    return max(1, sum(count > 1 for count in codes.values()))
 
 
-def verb_cost(effect: Effect) -> float:
-    return RULE - log(VERBS[effect.verb])
+def pattern_cost(pattern: Pattern, codes: dict[int, int]) -> float:
+    shapes = max(comb(_varied(codes), len(pattern)), 1)
+    return log(shapes / FIELDS_FIXED[len(pattern)]) + sum(log(codes[field]) for field, _ in pattern)
 
 
-def names(effect: Effect, size: int) -> float:
-    """How many states an effect has to name. The last state is implied by the size, and 0 is a natural one."""
+def effect_cost(effect: Effect, size: int) -> float:
+    """Naming a state costs less for the first, and for the last, which the machine's size gives away."""
     named = {"move": (effect.x, effect.y), "swap": (effect.x, effect.y), "count back": ()}.get(
         effect.verb, (effect.y,)
     )
-    return sum(0.4 if state in (0, size - 1) else 1.0 for state in named)
+    return (
+        RULE
+        - log(VERBS[effect.verb])
+        + log(size) * sum(0.4 if state in (0, size - 1) else 1.0 for state in named)
+    )
 
 
 @kernel
@@ -75,26 +87,37 @@ def size_cost(size: int) -> float:
 
 
 @kernel
-def column_cost(tally: Floats, size: int) -> float:
-    """The cost of one symbol's moves, from how many go to each state; `tally[size]` stay where they are.
+def column_cost(targets: NDArray[np.uint8], used: Flags, tally: Floats) -> float:
+    """The cost of one symbol's used moves. `tally` is scratch space, one longer than `targets`.
 
     It is small for a symbol that changes nothing, or that sends most states to the same place.
     """
-    cost = lgamma(TABLE_SPREAD + tally.sum()) - lgamma(TABLE_SPREAD)
-    for target in range(size + 1):
-        if tally[target]:
-            prior = TABLE_SPREAD * (0.3 if target == size else 0.7 / size)
-            cost -= lgamma(prior + tally[target]) - lgamma(prior)
-    return min(cost, tally.sum() * log(size)) + 0.3
+    size, count, odds, cost = len(targets), 0, 1.0, 0.0
+    for index in range(size + 1):
+        tally[index] = TABLE_SPREAD * (0.3 if index == size else 0.7 / size)
+    for state in range(size):
+        if used[state]:
+            target = size if targets[state] == state else np.int64(targets[state])
+            odds *= (TABLE_SPREAD + count) / tally[target]
+            tally[target] += 1
+            count += 1
+            if odds > 1e200:
+                odds, cost = 1.0, cost + log(odds)
+    return min(cost + log(odds), count * log(size)) + 0.3 * (count > 1)
+
+
+@kernel
+def moves_cost(moves: NDArray[np.uint8], used: Flags) -> float:
+    """Only the moves that the log takes have to be stated, and in any numbering of the states."""
+    cost, tally = 0.0, np.empty(moves.shape[1] + 1)
+    for symbol in range(len(moves)):
+        cost += column_cost(moves[symbol], used[symbol], tally)
+    return size_cost(moves.shape[1]) + max(cost - lgamma(moves.shape[1]), cost / 2)
 
 
 def _table_cost(table: Table, steps: Steps) -> float:
-    """Only the moves that the steps take have to be stated, and in any numbering of the states."""
-    now, following = run(table, steps)
-    symbols, _ = distinct([steps[field] for field in table.fields], steps.count)
-    _, taken = distinct([now, symbols], steps.count)
-    tally = np.zeros((symbols.max() + 1, table.size + 1))
-    np.add.at(tally, (symbols[taken], np.where(now == following, table.size, following)[taken]), 1)
-    openings = len(np.unique(now[steps.episodes.offsets[:-1]])) - 1
-    moves = sum(column_cost(column, table.size) for column in tally)
-    return max(moves - lgamma(table.size), moves / 2) + openings * log(table.size)
+    moves = np.ascontiguousarray(np.array(table.moves, np.uint8).T)
+    now, used = run(table, steps)[0], np.zeros((len(moves) + 1, table.size), bool)
+    used[table.symbols_of(steps), now] = True
+    used[table.symbols_of({field: steps.opening(field) for field in table.fields}), 0] = True
+    return moves_cost(moves, used[:-1])

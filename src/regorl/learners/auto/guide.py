@@ -53,14 +53,13 @@ def contexts(scorer: Scorer, dependencies: Dependencies, fields: tuple[int, ...]
         rows = scorer.rows[target]
         if len(rows):
             tree, places = scorer.tree(target, features)
-            extra = [scorer.steps[field][rows] for field in fields if field in scorer.inputs(target)]
-            found[target] = distinct([likeliest_contexts(tree)[places], *extra], len(rows))[0]
+            extra = [scorer.values(field) for field in fields if field in scorer.inputs(target)]
+            found[target] = distinct([likeliest_contexts(tree)[places], *extra], len(places))[0][rows]
     return found
 
 
-def build_guide(scorer: Scorer, contexts: dict[int, Ints], steps: int) -> Guide:
+def build_guide(scorer: Scorer, offsets: Ints, contexts: dict[int, Ints], steps: int) -> Guide:
     """A guide on the leading episodes that hold `steps` steps."""
-    offsets = scorer.steps.episodes.offsets
     offsets = offsets[: np.searchsorted(offsets, min(steps, offsets[-1])) + 1]
     cells, counts, widths = [], [np.zeros(1, np.int64)], []
     for target, context in contexts.items():

@@ -2,7 +2,7 @@
 
 from functools import cache
 from itertools import combinations, permutations
-from math import exp, log
+from math import exp
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from regorl.automaton.components import NO_MOVE, Effect, Pattern, Rule, Rules
 from regorl.learners.auto.chance import below, draw, stream
-from regorl.learners.auto.costs import names, pattern_cost, size_cost, verb_cost
+from regorl.learners.auto.costs import RULE_RATE, effect_cost, pattern_cost, size_cost
+from regorl.learners.auto.evidence import Evidence
 from regorl.learners.auto.guide import Guide, follow, gain
-from regorl.learners.auto.score import Scorer
 from regorl.support.arrays import Floats, Ints, distinct, offsets_of
 from regorl.support.jit import kernel
 
@@ -46,19 +46,14 @@ class Patterns(NamedTuple):
 def _effects() -> tuple[list[Effect], Effects]:
     free = range(FREE_STATES)
     effects = [Effect("move", x, y) for x, y in permutations(free, 2)]
-    effects += [Effect("swap", x, y) for x, y in combinations(free, 2) if y > 1]
+    effects += [Effect("swap", x, y) for x, y in combinations(free, 2)]
     effects += [Effect("reset", y=y) for y in free] + [Effect("count back")]
     for y in range(1, MOST_STATES):
         effects += [Effect("cycle", y=y)] + [Effect("cycle back", y=y), Effect("count", y=y)] * (y > 1)
         effects += [Effect("move", y, 0)] * (y >= FREE_STATES)
     effects.sort(key=lambda effect: effect.size)
     sizes, machine = np.array([effect.size for effect in effects]), np.arange(MOST_STATES + 1)
-    costs = np.array(
-        [
-            [verb_cost(e) + names(e, size) * log(max(size, 1)) for size in range(MOST_STATES + 1)]
-            for e in effects
-        ]
-    )
+    costs = np.array([[effect_cost(e, max(size, 1)) for size in range(MOST_STATES + 1)] for e in effects])
     grown = np.maximum(machine[:, None], sizes)
     # A state comes into use one at a time, or many at once through a counter.
     counts = np.array([effect.verb.startswith(("cycle", "count")) for effect in effects])
@@ -71,12 +66,12 @@ def _effects() -> tuple[list[Effect], Effects]:
     return effects, Effects(targets, sizes, costs, np.cumsum(weights, axis=1))
 
 
-def find_patterns(scorer: Scorer, fields: tuple[int, ...]) -> tuple[list[Pattern], Patterns]:
-    symbols, examples = distinct([scorer.steps[field] for field in fields], scorer.steps.count)
+def find_patterns(evidence: Evidence, fields: tuple[int, ...]) -> tuple[list[Pattern], Patterns]:
+    symbols, examples = distinct([evidence.steps[field] for field in fields], evidence.steps.count)
     frequency = np.bincount(symbols)
     found: dict[bytes, tuple[Pattern, Ints, float]] = {}
     for shape in (shape for width in range(4) for shape in combinations(fields, width)):
-        codes = [scorer.steps[field][examples] for field in shape]
+        codes = [evidence.steps[field][examples] for field in shape]
         numbers, firsts = distinct(codes, len(examples))
         groups = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
         uses = np.bincount(numbers, frequency)
@@ -85,7 +80,7 @@ def find_patterns(scorer: Scorer, fields: tuple[int, ...]) -> tuple[list[Pattern
                 (field, int(code[firsts[number]])) for field, code in zip(shape, codes, strict=True)
             )
             if all(code >= 0 for _, code in pattern):
-                cost, key = pattern_cost(pattern, scorer.steps, scorer.codes), groups[number].tobytes()
+                cost, key = pattern_cost(pattern, evidence.codes), groups[number].tobytes()
                 if (
                     key not in found or cost < found[key][2]
                 ):  # of two that fit the same steps, keep the simpler
@@ -105,13 +100,25 @@ def search_rules(
 ) -> Rules:
     """The best rule list found in about `work` nanoseconds, beginning from `start`."""
     (patterns, pattern_arrays), (effects, effect_arrays) = catalogue, _effects()
-    known = [rule for rule in (start.rules if start else ()) if rule.pattern in patterns]
+    known = [
+        rule for rule in (start.rules if start else ()) if rule.pattern in patterns and rule.effect in effects
+    ]
     rules = np.array([(patterns.index(r.pattern), effects.index(r.effect)) for r in known], np.int64).reshape(
         -1, 2
     )
     moves = int(work / (guide.work(4) + 12 * pattern_arrays.symbol_count + 300))
     found = _anneal(guide, pattern_arrays, effect_arrays, rules, moves, stream(seed))
-    return Rules(tuple(Rule(patterns[pattern], effects[effect]) for pattern, effect in found))
+    return _renumbered([Rule(patterns[pattern], effects[effect]) for pattern, effect in found])
+
+
+def _renumbered(rules: list[Rule]) -> Rules:
+    """The same machine without gaps between its states. The states that a counter runs through stay put."""
+    counted = [rule.effect.size for rule in rules if rule.effect.verb in ("cycle", "cycle back", "count")]
+    if all(rule.effect.verb != "count back" for rule in rules):
+        named = (state for rule in rules for state in (rule.effect.x, rule.effect.y))
+        new = {old: number for number, old in enumerate(sorted({*range(max(counted, default=1)), *named}))}
+        rules = [Rule(r.pattern, Effect(r.effect.verb, new[r.effect.x], new[r.effect.y])) for r in rules]
+    return Rules(tuple(rules))
 
 
 @kernel
@@ -124,6 +131,7 @@ def _anneal(
     scratch = np.empty(MOST_STATES * len(guide.term_starts), np.uint32)
     rules = best = start
     fit, cost, size, best_score = -np.inf, 0.0, 1, -np.inf
+    best_size, cooled = 1, int(0.8 * moves) + 1
     for move in range(moves + 1):
         trial = _propose(rules, size, patterns, effects, chance) if move else rules
         trial_size = _tabulate(trial, patterns, effects, table)
@@ -132,12 +140,16 @@ def _anneal(
             trial_cost += patterns.costs[trial[rule, 0]] + effects.costs[trial[rule, 1], trial_size]
         follow(guide, table, patterns.symbols, openings, states)
         trial_fit = gain(guide, states, trial_size, scratch)
-        if trial_fit - trial_cost > best_score and len(trial):
-            best, best_score = trial, trial_fit - trial_cost
+        if trial_fit - RULE_RATE * trial_cost > best_score and len(trial):
+            best, best_score, best_size = trial, trial_fit - RULE_RATE * trial_cost, trial_size
         # Early on rules are cheap, so that two which only pay together can meet.
-        heat = 1 - move / (moves + 1)
-        temperature = 1 + heat * heat * max(best_score, 0.0) / 25
-        change = (trial_fit - fit) / temperature - (trial_cost - cost) * (0.8 - 0.55 * heat)
+        heat = 1 - move / cooled
+        change = (trial_fit - fit) / (1 + heat * heat * max(best_score, 0.0) / 25)
+        change -= (trial_cost - cost) * (RULE_RATE * (1 - heat) + 0.25 * heat)
+        if move == cooled:  # the rest of the run climbs from the best so far
+            trial, trial_fit, trial_cost, trial_size, change = best, best_score, 0.0, best_size, np.inf
+        elif move > cooled:
+            change = 4 * (trial_fit - fit - RULE_RATE * (trial_cost - cost))
         if change > 0 or below(chance) < exp(change):
             rules, fit, cost, size = trial, trial_fit, trial_cost, trial_size
     return best

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from regorl.automaton.components import Table
 from regorl.automaton.trace import Steps
 from regorl.learners.auto.chance import Stream, below, stream
-from regorl.learners.auto.costs import column_cost
+from regorl.learners.auto.costs import TABLE_RATE, column_cost
 from regorl.learners.auto.guide import Guide, follow, gain
-from regorl.support.arrays import Floats, Ints, distinct
+from regorl.support.arrays import Ints, distinct
 from regorl.support.jit import kernel
 
 
@@ -37,12 +37,17 @@ def find_alphabet(steps: Steps, fields: tuple[int, ...]) -> Alphabet:
     )
 
 
-def search_table(guide: Guide, alphabet: Alphabet, size: int, work: float, seed: int) -> Table:
-    """The best table of `size` states found in about `work` nanoseconds."""
-    table = np.random.default_rng(seed).integers(size, size=(len(alphabet.codes), 1)).repeat(size, 1)
-    moves = int(work / (guide.work(size) + 200))
+def search_table(guide: Guide, alphabet: Alphabet, start: int | Table, work: float, seed: int) -> Table:
+    """The best table found in about `work` nanoseconds, from a table or from scratch with `start` states."""
+    if isinstance(start, int):
+        table = np.random.default_rng(seed).integers(start, size=(len(alphabet.codes), 1)).repeat(start, 1)
+    else:
+        events = dict(zip(alphabet.fields, alphabet.codes.T, strict=True))
+        table = start.advance(np.arange(start.size)[:, None], events).T
+    moves, heat = int(work / (guide.work(table.shape[1]) + 200)), 1.0 if isinstance(start, int) else 0.4
+    table = np.ascontiguousarray(table, np.uint8)
     return alphabet.table(
-        _anneal(guide, alphabet.symbols, alphabet.openings, table.astype(np.uint8), moves, stream(seed))
+        _anneal(guide, alphabet.symbols, alphabet.openings, table, heat, moves, stream(seed))
     )
 
 
@@ -52,16 +57,19 @@ def _anneal(
     symbols: NDArray[np.uint32],
     openings: NDArray[np.uint32],
     table: NDArray[np.uint8],
+    first_heat: float,
     moves: int,
     chance: Stream,
 ) -> NDArray[np.uint8]:
     size = table.shape[1]
     states = np.empty(guide.cells.shape[1], np.uint32)
     scratch = np.empty(size * len(guide.term_starts), np.uint32)
-    tally, costs = np.empty(size + 1), np.empty(len(table))
+    tally, costs, used = np.empty(size + 1), np.empty(len(table)), np.ones(size, np.bool_)
     for symbol in range(len(table)):
-        costs[symbol] = _cost(table[symbol], tally)
-    best, fit, cost, best_score = table.copy(), 0.0, costs.sum(), -np.inf
+        costs[symbol] = column_cost(table[symbol], used, tally)
+    follow(guide, table, symbols, openings, states)
+    fit, cost = gain(guide, states, size, scratch), costs.sum()
+    best, best_score = table.copy(), fit - TABLE_RATE * cost
     for move in range(moves):
         # Frequent symbols are edited more often.
         step, pick = int(below(chance) * len(states)), below(chance)
@@ -70,23 +78,16 @@ def _anneal(
         old = table[symbol, state]
         table[symbol, state] = (old + 1 + int(below(chance) * (size - 1))) % size
         follow(guide, table, symbols, openings, states)
-        trial_fit, trial_cost = gain(guide, states, size, scratch), _cost(table[symbol], tally)
-        heat = 1 - move / moves
+        trial_fit, trial_cost = gain(guide, states, size, scratch), column_cost(table[symbol], used, tally)
+        heat = first_heat * (1 - move / moves)
         temperature = 0.7 + heat * (0.6 + fit / (len(table) * size))
-        change = (trial_fit - fit) / temperature - (trial_cost - costs[symbol]) * (1 - 0.6 * heat)
+        change = (trial_fit - fit) / temperature - (trial_cost - costs[symbol]) * TABLE_RATE * (
+            1 - 0.6 * heat
+        )
         if change > 0 or below(chance) < exp(change):
             fit, cost, costs[symbol] = trial_fit, cost + trial_cost - costs[symbol], trial_cost
-            if fit - cost > best_score:
-                best, best_score = table.copy(), fit - cost
+            if fit - TABLE_RATE * cost > best_score:
+                best, best_score = table.copy(), fit - TABLE_RATE * cost
         else:
             table[symbol, state] = old
     return best
-
-
-@kernel
-def _cost(column: NDArray[np.uint8], tally: Floats) -> float:
-    for index in range(len(tally)):
-        tally[index] = 0
-    for state, target in enumerate(column):
-        tally[len(column) if target == state else target] += 1
-    return column_cost(tally, len(column))

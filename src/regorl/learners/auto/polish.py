@@ -1,0 +1,117 @@
+"""Improving a large table: correct many moves in one pass, and remove the states that do not pay."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regorl.learners.auto.costs import TABLE_RATE, moves_cost
+from regorl.learners.auto.guide import Guide, follow, gain
+from regorl.learners.auto.table_search import Alphabet
+from regorl.support.arrays import Floats
+from regorl.support.jit import kernel
+
+Moves = NDArray[np.uint8]  # [symbols, states]
+
+PATIENCE = 3  # removals in a row that may lower the score
+
+
+def polish(guide: Guide, alphabet: Alphabet, moves: Moves, random: np.random.Generator) -> Moves:
+    best, best_score, setbacks = moves, -np.inf, 0
+    while setbacks < PATIENCE:
+        moves, score, gains, uses = _correct(
+            guide, alphabet, moves, random, 6 if best_score == -np.inf else 3
+        )
+        setbacks = 0 if score > best_score else setbacks + 1
+        if score > best_score:
+            best, best_score = moves, score
+        if moves.shape[1] <= 2:
+            break
+        moves = _without_weakest(moves, gains, uses)
+    return _correct(guide, alphabet, best, random, 4)[0]
+
+
+def _correct(
+    guide: Guide, alphabet: Alphabet, moves: Moves, random: np.random.Generator, passes: int
+) -> tuple[Moves, float, Floats, Floats]:
+    """The best table met while moves are redirected to where they gain; its score, gains and uses."""
+    size, states = moves.shape[1], np.empty(guide.steps, np.uint32)
+    counts, found = np.empty(size * len(guide.term_starts), np.uint32), []
+    for _ in range(passes):
+        follow(guide, moves, alphabet.symbols, alphabet.openings, states)
+        fit = gain(guide, states, size, counts)
+        gains, uses = _gains(
+            guide,
+            moves,
+            alphabet.symbols,
+            alphabet.openings,
+            states,
+            _log_laws(guide, counts.reshape(size, -1).T),
+        )
+        found.append((moves, fit - TABLE_RATE * moves_cost(moves, uses > 0), gains, uses))
+        # Other things equal, go where the symbol takes other states: it is cheaper to describe.
+        others = (moves[:, :, None] == np.arange(size)) * (uses[:, :, None] > 0)
+        gains += np.log(others.sum(axis=1, keepdims=True) - others + 1 / size)
+        wanted = gains.argmax(axis=2).astype(np.uint8)
+        if (wanted == moves).all():
+            break
+        # Gains assume that the other moves stay, so only some change at once.
+        moves = np.where((random.random(moves.shape) < 0.6) | (uses == 0), wanted, moves)
+    return max(found, key=lambda entry: entry[1])
+
+
+def _log_laws(guide: Guide, counts: NDArray[np.uint32]) -> NDArray[np.float32]:
+    """[cells, states] The log chance of each cell's outcome, smoothed towards its context's."""
+    starts = np.append(0, guide.context_starts[:-1])
+    totals = np.add.reduceat(counts, starts).repeat(np.diff(guide.context_starts, prepend=0), axis=0)
+    pooled = (counts.sum(axis=1, keepdims=True) + 1) / (totals.sum(axis=1, keepdims=True) + 1)
+    return np.ascontiguousarray(np.log((counts + pooled) / (totals + 1)), np.float32)
+
+
+def _without_weakest(moves: Moves, gains: Floats, uses: Floats) -> Moves:
+    """Remove the state whose incoming moves lose least by going elsewhere, and any that nothing reaches."""
+    size = moves.shape[1]
+    own = moves[:, :, None] == np.arange(size)
+    losses = gains[own].reshape(moves.shape) - np.where(own, -np.inf, gains).max(axis=2)
+    costs = np.bincount(moves.ravel(), (losses * (uses > 0)).ravel(), size)
+    gone = np.bincount(moves.ravel(), uses.ravel(), size) == 0
+    gone[np.where(gone, np.inf, costs)[1:].argmin() + 1] = True
+    gone[0] = False  # it reads the opening
+    kept = np.flatnonzero(~gone)
+    return np.ascontiguousarray(np.where(own, np.inf, gains)[:, kept][:, :, kept].argmax(axis=2), np.uint8)
+
+
+@kernel
+def _gains(
+    guide: Guide,
+    moves: Moves,
+    symbols: NDArray[np.uint32],
+    openings: NDArray[np.uint32],
+    states: NDArray[np.uint32],
+    laws: NDArray[np.float32],
+) -> tuple[Floats, Floats]:
+    """[symbols, states, targets] The log likelihood of what follows each move, had it gone to each target.
+
+    One backward pass gives them all. Also returns [symbols, states], how often each move was taken.
+    """
+    size = np.uint64(moves.shape[1])
+    gains, uses = np.zeros((len(moves), moves.shape[1], moves.shape[1])), np.zeros(moves.shape)
+    rest, earlier = np.empty(moves.shape[1], np.float32), np.empty(moves.shape[1], np.float32)
+    for episode in range(len(guide.offsets) - 1):
+        start, stop = np.uint64(guide.offsets[episode]), np.uint64(guide.offsets[episode + 1])
+        for state in range(size):
+            rest[state] = 0
+        for back in range(stop - start):
+            step = stop - back - np.uint64(1)
+            symbol, now = symbols[step], states[step]
+            uses[symbol, now] += back > 0
+            for state in range(size):
+                gains[symbol, now, state] += rest[state]
+            for state in range(size):
+                earlier[state] = rest[moves[symbol, state]]
+            for target in range(len(guide.cells)):
+                for state in range(size):
+                    earlier[state] += laws[guide.cells[target, step], state]
+            rest, earlier = earlier, rest
+        uses[openings[episode], 0] += 1
+        for state in range(size):
+            gains[openings[episode], 0, state] += rest[state]
+    return gains, uses

@@ -1,0 +1,168 @@
+"""Which searches run in a round. Each is an independent job that returns one component."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from regorl.automaton.components import Rules, Table
+from regorl.automaton.events import ACTION, REWARD, after, before
+from regorl.automaton.product import Component
+from regorl.learners.auto.costs import restart
+from regorl.learners.auto.evidence import Evidence
+from regorl.learners.auto.guide import Guide, build_guide, contexts
+from regorl.learners.auto.latent import search_latent
+from regorl.learners.auto.rule_search import find_patterns, search_rules
+from regorl.learners.auto.score import Scorer
+from regorl.learners.auto.table_search import find_alphabet, search_table
+from regorl.learners.auto.templates import promise, templates
+from regorl.prediction.targets import Dependencies, Feature, components_of, relevant, watched_columns, without
+
+WORK = 2.5e7  # of one job, in nanoseconds estimated from counts, so that a seed repeats
+SHORT, MEDIUM, WHOLE = 1_500, 6_000, 10**9  # the steps that a job looks at
+TEMPLATES_TRIED = 3
+
+
+class Angle(NamedTuple):
+    """What a proposal is meant to improve on, and the fields that it may act together with."""
+
+    rest: tuple[tuple[int, tuple[Feature, ...]], ...]
+    fields: tuple[int, ...]
+
+    @staticmethod
+    def of(rest: Dependencies, fields: tuple[int, ...] = (ACTION,)) -> "Angle":
+        return Angle(tuple(rest.items()), fields)
+
+
+Job = tuple[Angle, Callable[[], Component]]
+
+
+class Proposer:
+    def __init__(
+        self, evidence: Evidence, scorer: Scorer, plain: Dependencies, seed: int, effort: float
+    ) -> None:
+        self.evidence, self.scorer, self.plain, self.work = evidence, scorer, plain, WORK * effort
+        # A machine that stands for the whole state needs no help from the observation.
+        self.bare = {
+            target: tuple(f for f in features if f in (ACTION, REWARD)) for target, features in plain.items()
+        }
+        self.random = np.random.default_rng(seed)
+        self._patterns = cache(partial(find_patterns, evidence))
+        self._alphabet = cache(partial(find_alphabet, evidence.steps))
+        self._contexts, self._guide = cache(self._find_contexts), cache(self._build_guide)
+        self._promise = cache(self._find_promise)
+        self._templates = list(templates(evidence))
+
+    def jobs(self, best: Dependencies, turn: int) -> Iterator[Job]:
+        """The longest come first, so that the cores finish together."""
+        parts = components_of(best)
+        yield from self._machines(best, turn)
+        for index in range(turn, turn + (3 if parts else 6)):
+            yield self._rules(best, best, None, index)
+        for index, part in enumerate(parts, turn):
+            rest = without(best, part) if len(parts) > 1 else self.plain
+            if isinstance(part, Rules):
+                yield self._rules(best, rest, part, index)
+            if isinstance(part, Table) and part.size <= 12:
+                yield self._table(Angle.of(without(best, part)), part.fields, part, MEDIUM)
+            yield self._rules(best, rest, None, index + 1)
+        if len(parts) > 1:
+            yield self._rules(best, self.plain, None, turn)
+
+    def templates(self, best: Dependencies, discount: float = 1.0) -> list[tuple[Angle, Component]]:
+        """The few lags, registers and clocks that promise most, at a discount on their cost."""
+        angles = [Angle.of(best), *(Angle.of(best, (ACTION, before(c))) for c in self.scorer.columns[:6])]
+        unused = [template for template in self._templates if template not in components_of(best)]
+        gains = np.array([[self._promise(angle, template) for template in unused] for angle in angles])
+        promises = gains.max(axis=0) - discount * np.array(
+            [self.evidence.cost(template) for template in unused]
+        )
+        tried = np.argsort(-promises, kind="stable")[:TEMPLATES_TRIED]
+        return [(angles[gains[:, t].argmax()], unused[t]) for t in tried if promises[t] > -2]
+
+    def restarts(self, best: Dependencies) -> Iterator[tuple[Angle, Component]]:
+        """Each rule list with the restart rule in front. Rewards can be too rare for annealing to keep it."""
+        rule = restart(self.evidence.codes)
+        for part in components_of(best):
+            if isinstance(part, Rules) and rule not in part.rules:
+                yield Angle.of(without(best, part)), Rules((rule, *part.rules))
+
+    def _find_promise(self, angle: Angle, template: Component) -> float:
+        return promise(self.evidence, self._guide(angle, WHOLE), template)
+
+    def _rules(self, best: Dependencies, rest: Dependencies, start: Rules | None, index: int) -> Job:
+        """Successive indices vary the contexts, the sample's size and the targets."""
+        columns = self._some_column(best)
+        angle = Angle.of(rest, (ACTION, *map(before, columns[: index % 2])))
+        steps = (SHORT, MEDIUM, WHOLE)[index // 2 % 2 + (start is not None)]
+        guide = self._guide(angle, steps, reward_only=index % 6 > 3)
+        fields = tuple(
+            sorted({*map(before, columns), *self._arrivals(columns), *(start.reads if start else ())})
+        )
+        return angle, partial(search_rules, guide, self._patterns(fields), start, self.work, self._seed())
+
+    def _table(self, angle: Angle, fields: tuple[int, ...], start: int | Table, steps: int) -> Job:
+        guide, alphabet = self._guide(angle, steps), self._alphabet(fields)
+        return angle, partial(search_table, guide, alphabet, start, 2 * self.work, self._seed())
+
+    def _machines(self, best: Dependencies, turn: int) -> Iterator[Job]:
+        """Full tables that would replace all the memory so far."""
+        columns, steps = self._some_column(best), self.evidence.steps.count
+        arrivals = self._arrivals(columns)
+        seen = tuple(field for field in arrivals if field != REWARD)
+        largest = max((part.size for part in components_of(best) if isinstance(part, Table)), default=0)
+        whole = [
+            (self.bare, seen, 12),
+            (self.plain, (*map(before, columns), *arrivals), 8),
+            (self.bare, arrivals, 16),
+            (self.plain, seen, 8),
+        ]
+        for rest, fields, hidden in whole[turn % 2 * 2 :][:2]:
+            if rest is self.bare and largest >= 0.7 * hidden:
+                hidden = min(8 * (largest // 4 + 2), 48)
+            alphabet = self._alphabet(fields)
+            if 3 * hidden * len(alphabet.codes) <= steps:
+                angle, work = Angle.of(rest), self.work * max(2, hidden**2 / 64)
+                guide = self._guide(
+                    angle, max(MEDIUM, 15 * hidden * len(alphabet.codes), 2 * MEDIUM * (turn > 0))
+                )
+                yield (
+                    angle,
+                    partial(search_latent, guide, alphabet, hidden, min(2 * hidden, 64), work, self._seed()),
+                )
+        small = [
+            (self.bare, seen, 6),
+            (self.plain, (ACTION,), 5),
+            (self.bare, seen, 8),
+            (self.plain, arrivals, 4),
+        ]
+        for rest, fields, size in small[turn % 2 * 2 :][:2]:
+            if len(self._alphabet(fields).codes) <= 60:
+                yield self._table(Angle.of(rest), fields, size, SHORT)
+
+    def _some_column(self, best: Dependencies) -> list[int]:
+        """A column for a job to read, more often one that is known to matter."""
+        known = sorted(watched_columns(relevant(best, set())))
+        pool = known if known and self.random.random() < 0.7 else self.scorer.columns
+        return [int(self.random.choice(pool))] if pool else []
+
+    def _arrivals(self, columns: list[int]) -> tuple[int, ...]:
+        """The fields that a step adds to the history."""
+        fields = (REWARD, *(after(column) for column in columns if column < self.evidence.observed))
+        return (ACTION, *(field for field in fields if self.evidence.codes[field] > 1))
+
+    def _seed(self) -> int:
+        return int(self.random.integers(2**63))
+
+    def _find_contexts(self, angle: Angle) -> dict:
+        return contexts(self.scorer, dict(angle.rest), angle.fields)
+
+    def _build_guide(self, angle: Angle, steps: int, reward_only: bool = False) -> Guide:
+        found = self._contexts(angle)
+        return build_guide(
+            self.scorer,
+            self.evidence.steps.episodes.offsets,
+            {REWARD: found[REWARD]} if reward_only else found,
+            steps,
+        )

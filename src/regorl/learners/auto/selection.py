@@ -1,0 +1,91 @@
+"""Choosing which features each target depends on, by hill climbing on the score."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from regorl.automaton.events import ACTION, before
+from regorl.automaton.product import Component
+from regorl.learners.auto.score import Scorer
+from regorl.prediction.targets import Dependencies, Feature, components_of, without
+
+MOST_FEATURES = 6  # of one target; the mixture's work doubles with each
+NOTICEABLE = 0.01  # nats
+
+Features = tuple[Feature, ...]
+
+
+def no_memory(scorer: Scorer) -> Dependencies:
+    """The best dependencies on the observation and the action alone."""
+    few = tuple(map(before, scorer.columns)) if len(scorer.columns) <= 2 else ()
+    return settle(scorer, dict.fromkeys(scorer.outcomes, (*few, ACTION)))
+
+
+def extend(
+    scorer: Scorer, dependencies: Dependencies, component: Component, fields: tuple[int, ...]
+) -> Dependencies:
+    """Offer a component to each target, and drop the components that it makes useless."""
+    extended = {
+        target: max(
+            [features, *placings(scorer, target, features, component, fields)],
+            key=partial(scorer.fit, target),
+        )
+        for target, features in dependencies.items()
+    }
+    return _pruned(scorer, extended) if extended != dependencies else extended
+
+
+def placings(
+    scorer: Scorer, target: int, features: Features, component: Component, fields: tuple[int, ...]
+) -> Iterator[Features]:
+    """Ways to put a component last: alone, with `fields` in case it matters only with them, or in another's place."""
+    if component in features:
+        return
+    wider = (
+        *features,
+        *(field for field in fields if field not in features and field in scorer.inputs(target)),
+    )
+    # Where the action matters only with the component, splitting on it any earlier wastes data.
+    late = (*(feature for feature in wider if feature != ACTION), ACTION)
+    for rest in dict.fromkeys([features, late, *_drops(late)]):
+        if len(rest) < MOST_FEATURES:
+            yield (*rest, component)
+
+
+def settle(scorer: Scorer, dependencies: Dependencies) -> Dependencies:
+    """Add, drop and reorder features while the score rises."""
+    best = dependencies
+    for target in best:
+        while True:
+            rival = max(
+                (best | {target: edit} for edit in _edits(scorer, best, target)),
+                key=scorer.score,
+                default=best,
+            )
+            if not scorer.score(rival) > scorer.score(best) + NOTICEABLE:
+                break
+            best = rival
+    return _pruned(scorer, best)
+
+
+def _pruned(scorer: Scorer, dependencies: Dependencies) -> Dependencies:
+    for component in components_of(dependencies):
+        dependencies = max(dependencies, without(dependencies, component), key=scorer.score)
+    return dependencies
+
+
+def _drops(features: Features) -> Iterator[Features]:
+    # The action stays: even a faint effect of it decides the policy.
+    return (features[:i] + features[i + 1 :] for i, feature in enumerate(features) if feature != ACTION)
+
+
+def _edits(scorer: Scorer, dependencies: Dependencies, target: int) -> Iterator[Features]:
+    features = dependencies[target]
+    yield from _drops(features)
+    for i in range(1, len(features)):
+        yield (features[i], *features[:i], *features[i + 1 :])
+        yield (*features[: i - 1], *features[i:], features[i - 1])
+    if len(features) < MOST_FEATURES:
+        for feature in [*scorer.inputs(target), *components_of(dependencies)]:
+            if feature not in features:
+                yield (feature, *features)
+                yield (*features, feature)
