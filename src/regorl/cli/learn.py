@@ -35,23 +35,24 @@ def learn(
     import regorl
     from regorl.explain.summary import as_data
     from regorl.support.progress import working
+    from regorl.support.workers import cluster
 
-    with working("Reading the log"):
-        episodes = regorl.read_log(log, **roles)
-    say_notes(episodes.notes)
-    model = regorl.learn(
-        episodes,
-        method=method,
-        horizon=horizon,
-        seed=seed,
-        delta=delta,
-        epsilon=epsilon,
-        discount=discount,
-        effort=effort,
-        max_states=max_states,
-        max_concentrability=max_concentrability,
-        client=scheduler,
-    )
+    with cluster(scheduler):
+        with working("Reading the log"):
+            episodes = regorl.read_log(log, **roles)
+        say_notes(episodes.notes)
+        model = regorl.learn(
+            episodes,
+            method=method,
+            horizon=horizon,
+            seed=seed,
+            delta=delta,
+            epsilon=epsilon,
+            discount=discount,
+            effort=effort,
+            max_states=max_states,
+            max_concentrability=max_concentrability,
+        )
     if output:
         model.save(output)
     if report:

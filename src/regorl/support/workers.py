@@ -3,11 +3,12 @@
 Results come back in the jobs' order, so sums do not depend on timing or on who did the work.
 """
 
+import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
@@ -20,15 +21,20 @@ Result = TypeVar("Result")
 # More threads would hold more batches in memory at once for little gain.
 THREADS = min(os.cpu_count() or 1, 8)
 CONNECT_SECONDS = 10
+WAIT_SECONDS = 60.0  # for a worker to join a cluster that has none
 
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
 @contextmanager
 def cluster(client: Any) -> Iterator[None]:
-    """Run the block's jobs through a Dask client, or one made for a scheduler's address. None changes nothing."""
+    """Run the block's jobs through a Dask client, or at a scheduler's address. None changes nothing."""
     with ExitStack() as stack:
         if isinstance(client, str):
+            # Dask logs a lost connection with tracebacks, on top of the error that is raised here.
+            logger = logging.getLogger("distributed.client")
+            stack.callback(setattr, logger, "disabled", logger.disabled)
+            logger.disabled = True
             client = stack.enter_context(_connect(client))
         if client is not None:
             stack.callback(_client.reset, _client.set(client))
@@ -37,33 +43,62 @@ def cluster(client: Any) -> Iterator[None]:
 
 def in_parallel(function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """`map`, with only a few results waiting at any time. For a cluster, both arguments must pickle."""
-    client = _client.get()
-    if client is None:
-        with ThreadPoolExecutor(THREADS) as pool:
-            yield from _in_order(partial(pool.submit, function), jobs, THREADS)
-    else:
-        threads = sum(client.nthreads().values())
-        if not threads:
-            raise RegorlError("the cluster has no workers; start some with `dask worker ADDRESS`")
-        # Wrapping the job keeps Dask from reading its tuples and lists as a task graph.
-        yield from _in_order(lambda job: client.submit(partial(function, job), pure=False), jobs, threads)
+    if (client := _client.get()) is not None:
+        yield from _on_cluster(client, function, jobs)
+        return
+    with ThreadPoolExecutor(THREADS) as pool:
+        yield from _in_order(lambda job: pool.submit(function, job), Future.result, jobs, THREADS)
 
 
-def _in_order(submit: Callable[[Job], Any], jobs: Iterable[Job], threads: int) -> Iterator[Any]:
+def _in_order(
+    submit: Callable[[Job], Any], result: Callable[[Any], Result], jobs: Iterable[Job], threads: int
+) -> Iterator[Result]:
     running: deque[Any] = deque()
     try:
         for job in jobs:
             running.append(submit(job))
             if len(running) > 2 * threads:
-                yield running.popleft().result()
+                yield result(running.popleft())
         while running:
-            yield running.popleft().result()
+            yield result(running.popleft())
     finally:
         for future in running:
             future.cancel()
 
 
+def _on_cluster(client: Any, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    import dask.config
+    from distributed import KilledWorker
+
+    def threads() -> int:
+        with suppress(TimeoutError):
+            client.wait_for_workers(1, timeout=WAIT_SECONDS)
+            return sum(client.nthreads().values())
+        raise RegorlError("the cluster has no workers; start some with `dask worker ADDRESS`")
+
+    def submit(job: Job) -> Any:
+        # Batches in memory are large by design. Wrapping a job keeps Dask from reading it as a task graph.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+            return client.submit(partial(function, job), pure=False)
+
+    def result(future: Any) -> Result:
+        while not future.done():
+            with suppress(TimeoutError):
+                return future.result(timeout=WAIT_SECONDS)
+            threads()  # Dask would wait for ever once the last worker is gone
+        return future.result()
+
+    try:
+        yield from _in_order(submit, result, jobs, threads())
+    except KilledWorker:
+        raise RegorlError("one job killed several workers in turn; they may need more memory") from None
+    except CancelledError:
+        raise RegorlError("the cluster dropped the work; its scheduler may have stopped") from None
+
+
 def _connect(address: str) -> Any:
+    if not address.strip():
+        raise RegorlError("the scheduler's address is empty")
     try:
         from distributed import Client
     except ImportError:
