@@ -189,7 +189,7 @@ class Planned:
     def __init__(self, data, counts, plain, strength, horizon):
         self.memory, self.cuts, self.actions = counts.memory, data.rewards.cuts, data.vocabulary.action
         self.plans = [(c.numbers, c.plan(strength, horizon)) for c in (counts, plain)]
-        self.usual = int(np.bincount(data.batch.actions).argmax())
+        self.usual, self.size = int(np.bincount(data.batch.actions).argmax()), len(counts.numbers)
         self.encode = cache(partial(encode, data.vocabulary.observation))
         self.action_code, self.reward_code = cache(self.actions.code), data.rewards.code
 

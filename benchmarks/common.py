@@ -1,0 +1,31 @@
+"""Default fits on simulated logs, for the scripts that score them."""
+
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from itertools import starmap
+from multiprocessing import get_context
+
+import regorl
+
+SIZES = [25 * 2**k for k in range(11)]
+GOOD = 0.9  # the score that counts as solved
+TARGETS = dict(zip(regorl.domains.NAMES, (25, 25, 25, 100, 25, 25, 200, 50, 400, 200, 50, 50), strict=True))
+
+domain_of = cache(regorl.domains.get)  # so that each optimum is computed once
+
+
+def fit(domain, episodes, seed):
+    """The model that default settings learn from one simulated log."""
+    return regorl.learn(domain.simulate(episodes, seed), horizon=domain.horizon)
+
+
+def in_order(function, tasks, jobs):
+    """Yield `function(*task)` for each task, computed in this many processes."""
+    if jobs == 1:
+        yield from starmap(function, tasks)
+        return
+    pool = ProcessPoolExecutor(jobs, get_context("spawn"))
+    try:
+        yield from (future.result() for future in [pool.submit(function, *task) for task in tasks])
+    finally:
+        pool.shutdown(cancel_futures=True)
