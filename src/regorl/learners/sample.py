@@ -14,8 +14,8 @@ def sample(log: Log, steps: int, seed: int) -> Episodes:
     """Whole episodes with about `steps` steps in all, in a random order, so that each prefix is a sample too."""
     limit = min(int(steps / log.steps * 2**64), 2**64 - 1)
     drawn = Episodes.join(list(log.map(partial(_below, limit=limit, seed=seed))))
-    ranks = _ranks(drawn, seed)
-    return drawn.take(np.argsort(ranks, kind="stable")[: max(1, int((ranks <= limit).sum()))])
+    order = ranks(drawn, seed)
+    return drawn.take(np.argsort(order, kind="stable")[: max(1, int((order <= limit).sum()))])
 
 
 def first_steps(episodes: Episodes, steps: int) -> Episodes:
@@ -24,10 +24,10 @@ def first_steps(episodes: Episodes, steps: int) -> Episodes:
 
 
 def _below(batch: Episodes, limit: int, seed: int) -> Episodes:
-    ranks = _ranks(batch, seed)
-    return replace(batch, origin=None).take(ranks <= max(limit, int(ranks.min(initial=2**64 - 1))))
+    order = ranks(batch, seed)
+    return replace(batch, origin=None).take(order <= max(limit, int(order.min(initial=2**64 - 1))))
 
 
-def _ranks(episodes: Episodes, seed: int) -> NDArray[np.uint64]:
-    # The second hash sets samples apart from any other use of the keys.
+def ranks(episodes: Episodes, seed: int) -> NDArray[np.uint64]:
+    """A random number for each episode. The second hash sets it apart from any other use of the keys."""
     return scramble(scramble(episodes.keys, seed), 0x5A)

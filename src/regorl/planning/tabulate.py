@@ -3,7 +3,7 @@
 import numpy as np
 
 from regorl.planning.policy import Advice, Habit, Policy, Ranking
-from regorl.support.arrays import Floats, Ints, distinct
+from regorl.support.arrays import Floats, Ints, distinct, sum_by
 
 NEVER = -1
 
@@ -45,8 +45,7 @@ class PolicyBuilder:
         )
         seen = self.states[:, self.components :]
         numbers, examples = distinct(list(seen.T), len(seen))
-        taken = np.zeros((len(examples), self.counts.shape[1]), np.int64)
-        np.add.at(taken, numbers, self.counts)
+        taken = sum_by(numbers, self.counts, len(examples))
         habits = zip(
             seen[examples].tolist(), _tuples(ranked(np.where(taken, 0, -np.inf), taken)), strict=True
         )

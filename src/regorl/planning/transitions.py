@@ -1,64 +1,93 @@
 """A log after the Markov transformation, reduced to counts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
+import msgspec
 import numpy as np
 
-from regorl.automaton.events import ACTION
-from regorl.automaton.product import Automaton
+from regorl.automaton.events import ACTION, before
+from regorl.automaton.product import Automaton, Component
 from regorl.automaton.trace import Steps, trace
 from regorl.log.episodes import Episodes, Log
-from regorl.prediction.targets import outcomes
+from regorl.prediction.targets import Feature, outcomes
 from regorl.support.arrays import Floats, Ints, distinct
+
+Rows = dict[Feature, Ints]  # a field's codes, or a component's states
+
+
+def as_rows(automaton: Automaton, states: Sequence[Ints]) -> Rows:
+    return dict(zip([*automaton.components, *map(before, automaton.watched)], states, strict=True))
+
+
+def feature_values(rows: Rows, feature: Feature) -> Ints:
+    return rows[feature] if isinstance(feature, int) else feature.value(rows[feature])
 
 
 @dataclass(frozen=True)
 class Transitions:
     """The distinct steps of a log. A target that a step does not teach is UNKNOWN."""
 
+    automaton: Automaton
+    actions: int
     states: list[Ints]  # one array for each position of a State
     fields: dict[int, Ints]  # the action, and each target
     counts: Floats
-    rewards: Floats  # sums, in units of `reward_unit`
+    rewards: Floats  # sums, in the automaton's reward unit
     squares: Floats
-    allowed: Floats | None  # [rows, actions] how often each action was open
+    allowed: Floats  # [actions, rows] how often each action was open; no rows if the log does not say
+
+    def values(self, feature: Feature) -> Ints:
+        return feature_values({**as_rows(self.automaton, self.states), **self.fields}, feature)
+
+    def keeping(self, components: Sequence[Component]) -> "Transitions":
+        """The counts for an automaton with only some of the components."""
+        automaton = msgspec.structs.replace(self.automaton, components=tuple(components))
+        rows = as_rows(self.automaton, self.states)
+        states = [rows[key] for key in (*components, *map(before, automaton.watched))]
+        return replace(self, automaton=automaton, states=states).merged()
 
     def merged(self) -> "Transitions":
         """The same steps with equal rows added up."""
         numbers, rows = distinct([*self.states, *self.fields.values()], len(self.counts))
-        total = partial(np.bincount, numbers, minlength=len(rows))
-        return Transitions(
-            [state[rows] for state in self.states],
-            {field: codes[rows] for field, codes in self.fields.items()},
-            total(self.counts),
-            total(self.rewards),
-            total(self.squares),
-            None if self.allowed is None else np.column_stack([total(column) for column in self.allowed.T]),
+        total = partial(np.bincount, numbers)
+        return replace(
+            self,
+            states=[state[rows] for state in self.states],
+            fields={field: codes[rows] for field, codes in self.fields.items()},
+            counts=total(self.counts),
+            rewards=total(self.rewards),
+            squares=total(self.squares),
+            allowed=np.array([total(opened) for opened in self.allowed]).reshape(-1, len(rows)),
         )
 
     def __add__(self, other: "Transitions") -> "Transitions":
-        return Transitions(
-            [np.concatenate(pair) for pair in zip(self.states, other.states, strict=True)],
-            {field: np.concatenate([codes, other.fields[field]]) for field, codes in self.fields.items()},
-            np.concatenate([self.counts, other.counts]),
-            np.concatenate([self.rewards, other.rewards]),
-            np.concatenate([self.squares, other.squares]),
-            None
-            if self.allowed is None or other.allowed is None
-            else np.vstack([self.allowed, other.allowed]),
+        return replace(
+            self,
+            states=[np.concatenate(pair) for pair in zip(self.states, other.states, strict=True)],
+            fields={
+                field: np.concatenate([codes, other.fields[field]]) for field, codes in self.fields.items()
+            },
+            counts=np.concatenate([self.counts, other.counts]),
+            rewards=np.concatenate([self.rewards, other.rewards]),
+            squares=np.concatenate([self.squares, other.squares]),
+            allowed=np.hstack([self.allowed, other.allowed]),
         ).merged()
 
 
 def count_transitions(log: Log, automaton: Automaton, full_length: int) -> Transitions:
-    batches = log.map(partial(_count, automaton=automaton, full_length=full_length))
+    batches = log.map(partial(_count, automaton, len(log.vocabulary.action.labels), full_length))
     return sum(batches, next(batches))
 
 
-def _count(episodes: Episodes, automaton: Automaton, full_length: int) -> Transitions:
+def _count(automaton: Automaton, actions: int, full_length: int, episodes: Episodes) -> Transitions:
     steps = Steps(episodes, automaton.rewards)
     observed = [column for column in automaton.watched if column < episodes.observations.shape[1]]
     fields = {ACTION: steps[ACTION]} | outcomes(steps, observed, full_length)
-    states, _ = trace(automaton, steps)
     rewards = episodes.rewards / automaton.rewards.unit
-    return Transitions(states, fields, np.ones(steps.count), rewards, rewards**2, episodes.allowed).merged()
+    allowed = np.empty((0, steps.count)) if episodes.allowed is None else episodes.allowed.T.astype(float)
+    states, _ = trace(automaton, steps)
+    return Transitions(
+        automaton, actions, states, fields, np.ones(steps.count), rewards, rewards**2, allowed
+    ).merged()

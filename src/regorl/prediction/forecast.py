@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regorl.prediction.mixture import grow, sources
-from regorl.support.arrays import Floats, Ints, distinct, offsets_of, ranges
+from regorl.support.arrays import Flags, Floats, Ints, distinct, offsets_of, ranges
 
 NEGLIGIBLE = 1e-3  # a share below this is left out
 
@@ -32,6 +32,9 @@ class Edges:
             self.weights[chosen],
             len(rows),
         )
+
+    def where(self, kept: Flags) -> "Edges":
+        return Edges(self.rows[kept], self.columns[kept], self.weights[kept], self.height)
 
     @staticmethod
     def of(rows: Ints, columns: Ints, weights: Floats, height: int) -> "Edges":

@@ -42,6 +42,21 @@ def _renumber(keys: NDArray[np.int64], bound: int, dense: int) -> tuple[NDArray[
     return rows[keys], examples
 
 
+def positions(known: Ints, rows: Ints) -> Ints:
+    """Where each of `rows` stands in the matrix `known`, or `len(known)` if it is absent."""
+    numbers, examples = distinct(list(np.concatenate([known, rows]).T), len(known) + len(rows))
+    places = np.full(len(examples), len(known))
+    places[numbers[: len(known)]] = np.arange(len(known))
+    return places[numbers[len(known) :]]
+
+
+def sum_by(groups: Ints, rows: NDArray[Any], count: int) -> NDArray[Any]:
+    """[count, columns] The sum of each group's rows."""
+    sums = np.zeros((count, rows.shape[1]), rows.dtype)
+    np.add.at(sums, groups, rows)
+    return sums
+
+
 def as_matrix(columns: Sequence[Ints], length: int) -> Ints:
     """[length, columns], also where there is no column."""
     return np.array(columns, np.int64).reshape(len(columns), length).T

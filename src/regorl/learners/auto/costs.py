@@ -17,7 +17,7 @@ from regorl.support.jit import kernel
 ENTRY = 2.3  # for having one more component, of any kind
 RULE_RATE = 0.55  # also for lags, registers and clocks
 TABLE_RATE = 0.8
-RESTART = 1.0
+RESTART = -1.0  # kept unless the log speaks against it
 RULE = 0.3
 FIELDS_FIXED = (0.1, 0.55, 0.28, 0.07)
 VERBS = {

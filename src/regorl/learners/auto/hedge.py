@@ -1,6 +1,6 @@
 """Memory that the score cannot yet justify, but that would change the policy if it were real.
 
-Once a process is known to have memory, a near miss of the search may well be real too. It is kept when
+Once a process is known to have memory, a near miss of the search may well be real too. One is kept when
 acting on it would gain more if it is real than it would lose if it is not. That favours memory which
 settles a close choice, such as where not to look twice, and rejects noise that overturns a clear one.
 """
@@ -8,23 +8,62 @@ settles a close choice, such as where not to look twice, and rejects noise that 
 from collections.abc import Iterator
 from functools import partial
 
+from msgspec.structs import replace
+
+from regorl.automaton.events import REWARD
 from regorl.automaton.product import Component
+from regorl.automaton.trace import trace
+from regorl.learners.auto.bounds import Bounds
 from regorl.learners.auto.proposals import Proposer
 from regorl.learners.auto.selection import placings
-from regorl.prediction.targets import Dependencies
+from regorl.learners.learned import Settings
+from regorl.log.episodes import Log
+from regorl.planning.cautious import Plan, plan
+from regorl.planning.dynamics import estimate
+from regorl.planning.transitions import count_transitions
+from regorl.prediction.targets import Dependencies, watched_columns
+from regorl.support.arrays import distinct
 
-TOLERATED = 1.0  # nats of fit that a target may lose to a hedge
-MATERIAL = 0.03  # of the policy's gain over the log
+DISCOUNT = 0.25  # on a near miss's description length
+TOLERATED = 1.0  # nats of fit that a target may lose to it
+SUPPORT = 8  # steps for each state of the larger model
+MATERIAL = 0.05  # of the policy's gain over the log
+ODDS = 2.0  # against its being real
 
 
-def near_misses(proposer: Proposer, best: Dependencies) -> Iterator[tuple[Component, Dependencies]]:
-    scorer = proposer.scorer
-    for angle, part in proposer.templates(best, discount=0.25):
-        hedged = dict(best)
-        for target, features in best.items():
-            fit = partial(scorer.fit, target)
-            placed = max(placings(scorer, target, features, part, angle.fields), key=fit, default=features)
-            if fit(placed) > fit(features) - TOLERATED and set(placed) >= set(features) - {1}:
+def hedge(base: Plan, log: Log, proposer: Proposer, bounds: Bounds, settings: Settings) -> Plan:
+    """The plan with the near miss that pays best, or `base`."""
+    evidence, automaton = proposer.evidence, base.dynamics.automaton
+    steps, best, best_margin = evidence.steps, base, 0.0
+    logged = steps.episodes.rewards.sum() / log.episodes / automaton.rewards.unit
+    for part, dependencies in _near_misses(proposer, base.dependencies):
+        if not (watched_columns(dependencies) <= set(automaton.watched) and bounds.admits(dependencies)):
+            continue
+        larger = replace(automaton, components=(*automaton.components, part))
+        states, _ = trace(larger, steps)
+        if len(distinct(states, steps.count)[1]) > min(steps.count / SUPPORT, bounds.max_states):
+            continue
+        transitions = count_transitions(log, larger, evidence.full_length)
+        bold = plan(transitions, dependencies, settings)
+        starts = [state[steps.episodes.offsets[:-1]] for state in states]
+        (hoped, forgone), (risked, safe) = (
+            [dynamics.value(p.policy, p.dynamics.automaton, starts, settings.discount) for p in (bold, base)]
+            for dynamics in (bold.dynamics, estimate(transitions, base.dependencies))
+        )
+        margin = hoped - forgone - ODDS * (safe - risked)
+        if hoped - forgone > MATERIAL * abs(hoped - logged) and margin > best_margin:
+            best, best_margin = bold, margin
+    return best
+
+
+def _near_misses(proposer: Proposer, found: Dependencies) -> Iterator[tuple[Component, Dependencies]]:
+    for angle, part in proposer.templates(found, DISCOUNT):
+        hedged = dict(found)
+        for target, features in found.items():
+            fit = partial(proposer.scorer.fit, target)
+            options = placings(proposer.scorer, target, features, part, angle.fields)
+            placed = max((o for o in options if {REWARD, *o} >= set(features)), key=fit, default=features)
+            if fit(placed) > fit(features) - TOLERATED and proposer.scorer.varies[target]:
                 hedged[target] = placed
-        if hedged != best:
+        if hedged != found:
             yield part, hedged

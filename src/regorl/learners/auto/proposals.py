@@ -54,10 +54,10 @@ class Proposer:
         self._promise = cache(self._find_promise)
         self._templates = list(templates(evidence))
 
-    def jobs(self, best: Dependencies, turn: int) -> Iterator[Job]:
-        """The longest come first, so that the cores finish together."""
+    def jobs(self, best: Dependencies, earlier: list[Component], turn: int) -> Iterator[Job]:
+        """`earlier` is what past rounds proposed. The longest jobs come first, so that the cores finish together."""
         parts = components_of(best)
-        yield from self._machines(best, turn)
+        yield from self._machines(best, earlier, turn)
         for index in range(turn, turn + (3 if parts else 6)):
             yield self._rules(best, best, None, index)
         for index, part in enumerate(parts, turn):
@@ -86,7 +86,10 @@ class Proposer:
         rule = restart(self.evidence.codes)
         for part in components_of(best):
             if isinstance(part, Rules) and rule not in part.rules:
-                yield Angle.of(without(best, part)), Rules((rule, *part.rules))
+                restarting = Rules((rule, *part.rules))
+                if (self.evidence.states(restarting) != self.evidence.states(part)).any():
+                    swapped = {t: tuple(restarting if f == part else f for f in fs) for t, fs in best.items()}
+                    yield Angle.of(swapped), restarting
 
     def _find_promise(self, angle: Angle, template: Component) -> float:
         return promise(self.evidence, self._guide(angle, WHOLE), template)
@@ -106,12 +109,12 @@ class Proposer:
         guide, alphabet = self._guide(angle, steps), self._alphabet(fields)
         return angle, partial(search_table, guide, alphabet, start, 2 * self.work, self._seed())
 
-    def _machines(self, best: Dependencies, turn: int) -> Iterator[Job]:
+    def _machines(self, best: Dependencies, earlier: list[Component], turn: int) -> Iterator[Job]:
         """Full tables that would replace all the memory so far."""
         columns, steps = self._some_column(best), self.evidence.steps.count
         arrivals = self._arrivals(columns)
         seen = tuple(field for field in arrivals if field != REWARD)
-        largest = max((part.size for part in components_of(best) if isinstance(part, Table)), default=0)
+        largest = max((part.size for part in earlier if isinstance(part, Table)), default=0)
         whole = [
             (self.bare, seen, 12),
             (self.plain, (*map(before, columns), *arrivals), 8),

@@ -38,7 +38,7 @@ class Scorer:
         self.rows = {target: np.flatnonzero(codes != UNKNOWN) for target, codes in outcomes.items()}
         self.budget = inf
         self._known: dict[tuple[int, tuple[Feature, ...]], float] = {}
-        self._varies = {
+        self.varies = {
             target: len(rows) and np.ptp(outcomes[target][rows]) > 0 for target, rows in self.rows.items()
         }
 
@@ -48,7 +48,7 @@ class Scorer:
 
     def fit(self, target: int, features: tuple[Feature, ...]) -> float:
         """The log Bayes factor for the features against none."""
-        if not self._varies[target]:
+        if not self.varies[target]:
             return -0.1 * len(features)
         if (target, features) not in self._known:
             if self.budget <= 0:
@@ -70,5 +70,5 @@ class Scorer:
 
     def inputs(self, target: int) -> list[int]:
         """The fields that are known when the target is drawn."""
-        earlier = [after(c) for c in self.columns if c < column_of(target)]
+        earlier = [after(c) for c in self.columns if c < column_of(target) and after(c) in self.outcomes]
         return [*map(before, self.columns), ACTION, *([] if target == REWARD else [REWARD]), *earlier]

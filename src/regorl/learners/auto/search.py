@@ -21,10 +21,12 @@ Proposal = tuple[Angle, Component]
 def search(proposer: Proposer, effort: float, fits: Callable[[Dependencies], bool]) -> Dependencies:
     """The best dependencies found among those that `fits` accepts."""
     scorer, best, idle = proposer.scorer, proposer.plain, 0
+    earlier: list[Component] = []
     for turn in range(round(ROUNDS * max(effort, 1) ** 0.5)):
         score = scorer.score(best)
-        angles, jobs = zip(*proposer.jobs(best, turn), strict=True)
+        angles, jobs = zip(*proposer.jobs(best, earlier, turn), strict=True)
         found = list(zip(angles, in_parallel(call, jobs), strict=True))
+        earlier += [part for _, part in found]
         best = _adopt(scorer, best, [*proposer.templates(best), *found], fits)
         best = _adopt(scorer, best, list(proposer.restarts(best)), fits)
         idle = idle + 1 if scorer.score(best) < score + PROGRESS else 0

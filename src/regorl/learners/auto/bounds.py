@@ -1,0 +1,62 @@
+"""Which columns a model watches, and how large it may grow."""
+
+from math import inf, log, prod
+
+import numpy as np
+
+from regorl.automaton.events import ACTION, before, column_of
+from regorl.learners.auto.evidence import Evidence
+from regorl.prediction.mixture import summarise
+from regorl.prediction.targets import Dependencies, components_of, relevant, watched_columns
+from regorl.support.arrays import distinct
+
+MOST_COMPONENTS = 4
+MOST_PLANNED = 20_000  # combinations of the components' states and the observation
+STEERS = 5.0  # nats of evidence that the logging policy looks at a column
+
+
+class Bounds:
+    def __init__(self, evidence: Evidence, plain: Dependencies, max_states: int | None) -> None:
+        self.evidence, self.max_states = evidence, max_states or inf
+        # Watched even if memory makes them redundant: they tell which actions the log knows, and confound
+        # the estimates if the logging policy used them.
+        steering = {column for column in evidence.columns if self._steers(column)}
+        self.wanted = watched_columns(relevant(plain, steering)) | steering
+
+    def admits(self, dependencies: Dependencies) -> bool:
+        kept = relevant(dependencies, set(self.watched(dependencies)))
+        parts = components_of(kept)
+        sizes = [np.count_nonzero(np.bincount(self.evidence.states(part))) for part in parts]
+        planned = prod(sizes) * self._states({}, watched_columns(kept) | self.wanted)
+        small = not parts or (len(parts) <= MOST_COMPONENTS and planned <= MOST_PLANNED)
+        return small and (self.max_states == inf or self._states(kept, set()) <= self.max_states)
+
+    def watched(self, dependencies: Dependencies) -> tuple[int, ...]:
+        """The columns that bear on the return, and the wanted ones if `max_states` leaves room."""
+        roomy = relevant(dependencies, self.wanted)
+        if self.max_states == inf or self._states(roomy, self.wanted) <= self.max_states:
+            return tuple(sorted(watched_columns(roomy) | self.wanted))
+        return tuple(sorted(watched_columns(relevant(dependencies, set()))))
+
+    def trim(self, plain: Dependencies) -> Dependencies:
+        """`plain`, blind to the observation if that alone has more values than `max_states`."""
+        if self.admits(plain):
+            return plain
+        return {target: tuple(f for f in features if column_of(f) < 0) for target, features in plain.items()}  # type: ignore[arg-type]
+
+    def notes(self, watched: tuple[int, ...]) -> tuple[str, ...]:
+        if self.wanted <= set(watched):
+            return ()
+        return (f"To keep within {self.max_states:,} states, the policy ignores some of what is observed.",)
+
+    def _steers(self, column: int) -> bool:
+        steps, columns = self.evidence.steps, len(self.evidence.columns)
+        return columns == 1 or summarise([steps[before(column)]], steps[ACTION])[0].evidence[
+            0
+        ] > STEERS + log(columns)
+
+    def _states(self, dependencies: Dependencies, columns: set[int]) -> int:
+        """How many states the sample shows."""
+        memory = [self.evidence.states(part) for part in components_of(dependencies)]
+        seen = [self.evidence.steps[before(column)] for column in watched_columns(dependencies) | columns]
+        return len(distinct([*memory, *seen], self.evidence.steps.count)[1])

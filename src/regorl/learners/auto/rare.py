@@ -1,0 +1,74 @@
+"""A sample of a large log that does not miss its rare events."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regorl.automaton.events import ACTION, REWARD, before
+from regorl.automaton.product import RewardClasses
+from regorl.automaton.trace import Steps
+from regorl.learners.rewards import MOST_EXACT, reward_classes
+from regorl.learners.sample import first_steps, ranks, sample
+from regorl.log.episodes import Episodes, Log
+from regorl.support.arrays import Floats, Ints
+
+ENOUGH = 100  # occurrences of an event that the sample should hold
+RARE_SHARE = 0.4  # the most that rare events may add to the sample
+KINDS = 2**16  # events are hashed to this many numbers
+
+
+def rich_sample(log: Log, steps: int, seed: int) -> tuple[Episodes, RewardClasses]:
+    """About `steps` steps drawn evenly, mixed with episodes that show what those hold too little of.
+
+    An event is a column's value, alone or with the action and the reward. The mix is biased, so it serves
+    to find memory, and the whole log to weigh it.
+    """
+    even = sample(log, steps, seed)
+    if len(even) == log.episodes:
+        return even, reward_classes(even.rewards)
+    rewards = reward_classes(even.rewards)
+    if rewards.exact:  # a reward that the sample lacks needs a class too
+        rewards = reward_classes(
+            np.concatenate([even.rewards, *log.map(partial(_other_rewards, known=rewards.means))])
+        )
+    counts = sum(log.map(partial(_count_events, rewards=rewards)))
+    wanted = ENOUGH / np.maximum(counts, 1)
+    wanted[wanted <= steps / log.steps] = 0
+    # Where too many events are rare, each gets fewer episodes.
+    expected = np.minimum(wanted, 1) @ counts * log.steps / log.episodes
+    if not expected:
+        return even, rewards
+    wanted *= min(1, RARE_SHARE * steps / expected)
+    rare = Episodes.join(list(log.map(partial(_showing, rewards=rewards, chances=wanted, seed=seed))))
+    rare = rare.take(np.argsort(ranks(rare, seed), kind="stable"))
+    rare = first_steps(rare.take(~np.isin(rare.keys, even.keys)), int(RARE_SHARE * steps))
+    # They go near the front, so that searches on a prefix meet them.
+    places = np.concatenate([np.arange(len(even)), np.arange(len(rare))])
+    return Episodes.join([even, rare]).take(np.argsort(places, kind="stable")), rewards
+
+
+def _other_rewards(batch: Episodes, known: tuple[float, ...]) -> Floats:
+    return np.unique(batch.rewards[~np.isin(batch.rewards, known)])[: MOST_EXACT + 1]
+
+
+def _events(batch: Episodes, rewards: RewardClasses) -> Iterator[Ints]:
+    steps = Steps(batch, rewards)
+    paid = steps[ACTION] * np.int32(len(rewards)) + steps[REWARD]
+    for column in range(batch.observations.shape[1] + batch.contexts.shape[1]):
+        yield (paid + steps[before(column)] * np.int32(40_503) + np.int32(column * 9_973)) & (KINDS - 1)
+
+
+def _count_events(batch: Episodes, rewards: RewardClasses) -> Ints:
+    return sum(np.bincount(events, minlength=KINDS) for events in _events(batch, rewards))  # type: ignore[return-value]
+
+
+def _showing(batch: Episodes, rewards: RewardClasses, chances: NDArray[np.float64], seed: int) -> Episodes:
+    """Each episode, with the chance that its rarest event asks for."""
+    chance = np.max(
+        [np.maximum.reduceat(chances[events], batch.offsets[:-1]) for events in _events(batch, rewards)],
+        axis=0,
+    )
+    return replace(batch, origin=None).take(ranks(batch, seed) / 2**64 < chance)
