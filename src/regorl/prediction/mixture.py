@@ -14,7 +14,8 @@ from regorl.log.labels import UNKNOWN
 from regorl.prediction.splits import CONCENTRATIONS, Level, bayes_factors, mix, refine, root
 from regorl.support.arrays import Floats, Ints, distinct
 
-SHRINK = 1.0
+# Predictions lean on the parent less than the score does, so that an outcome that never happens reads as such.
+PSEUDO_COUNTS = 0.5 * np.array(CONCENTRATIONS)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def sources(tree: Tree, queries: Ints, doubt: Floats, shares: Floats | None = No
         return
     skip, split, chances = tree.branches
     sizes = split.level.totals[split.level.nodes[queries], None]
-    own = sizes / (sizes + SHRINK * np.array(CONCENTRATIONS))
+    own = sizes / (sizes + PSEUDO_COUNTS)
     doubt += shares * (chances[nodes] * (1 - own) / (sizes + 1 + CONCENTRATIONS)).sum(axis=1)
     taken = shares * (chances[nodes] * own).sum(axis=1)
     yield from sources(skip, queries, doubt, shares - taken)

@@ -39,9 +39,9 @@ def description_length(component: Component, steps: Steps, codes: dict[int, int]
         case Table():
             return TABLE_RATE * (field + _table_cost(component, steps))
         case Clock(cuts):
-            length = log(comb(max(full_length - 1, len(cuts)), len(cuts))) + log(len(cuts))
+            length = log(comb(max(full_length - 1, len(cuts)), len(cuts))) + log(len(cuts)) + 1
         case Lag(back=back):
-            length = field + log(back * (back + 1) / 2)
+            length = field + log(back * (back + 1))
         case Register(pattern=pattern):
             length = field + (1.5 + pattern_cost(pattern, codes) if pattern else 1.0)
         case Rules(rules):
@@ -70,14 +70,14 @@ def pattern_cost(pattern: Pattern, codes: dict[int, int]) -> float:
 
 
 def effect_cost(effect: Effect, size: int) -> float:
-    """Naming a state costs less for the first, and for the last, which the machine's size gives away."""
+    """Naming a state costs little for the first, and for the last, which the machine's size gives away."""
     named = {"move": (effect.x, effect.y), "swap": (effect.x, effect.y), "count back": ()}.get(
         effect.verb, (effect.y,)
     )
     return (
         RULE
         - log(VERBS[effect.verb])
-        + log(size) * sum(0.4 if state in (0, size - 1) else 1.0 for state in named)
+        + log(size) * sum({size - 1: 0.4, 0: 0.1}.get(state, 1.2) for state in named)
     )
 
 
