@@ -4,7 +4,7 @@ from math import inf
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-from regorl.assessment.assess import assess_policy
+from regorl.assessment.assess import assess
 from regorl.errors import RegorlError
 from regorl.explain.examples import find_examples
 from regorl.learners.learned import Learned, Settings
@@ -106,7 +106,7 @@ def _model(log: Log, learned: Learned, settings: Settings, method: str) -> Model
         learned.notes,
         find_examples(automaton, sample(log, EXAMPLE_STEPS, settings.seed)),
     )
-    assessment = assess_policy(log, automaton, policy, memoryless, settings.delta, settings.discount)
+    assessment = assess(log, automaton, policy, memoryless, delta=settings.delta, discount=settings.discount)
     return Model(log.vocabulary, log.roles, automaton, policy, memoryless, training, assessment)
 
 

@@ -1,14 +1,17 @@
 """An interval for a policy's return that does not take the policy's own memory on trust."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
-from scipy.special import stdtrit
 
 from regorl.assessment.moments import Moments
-from regorl.assessment.replay import Replay, Task, replay
-from regorl.support.arrays import Floats, Ints, distinct
+from regorl.assessment.replay import Replay, Replayed
+from regorl.assessment.sampling_error import margin_factor, standard_error
+from regorl.support.arrays import Floats, Ints, distinct, dot
+from regorl.support.workers import THREADS
 
 WINDOWS = (1, 2, 4)  # how many recent steps the richer replays match
 DOUBT = 0.6  # the part of a richer replay's margin that counts while it agrees with the plain one
@@ -24,74 +27,70 @@ class Interval:
     unsupported: float
 
 
-def interval(task: Task, delta: float) -> Interval:
-    """The hull of the intervals of several replays. They agree where the memory is complete."""
-    groups = np.unique(task.moments.episodes.groups, return_inverse=True)[1][task.moments.episode_of]
-    floors, ceilings = _possible_returns(task)
-    plain, *richer = (replay(task, contexts) for contexts in _nests(task))
+def intervals(
+    moments: Moments, policies: list[Ints], discount: float, guesses: Floats, delta: float
+) -> list[Interval]:
+    """For each policy ([horizon, situations]), the hull of its intervals under several replays."""
+
+    def run(contexts: list[Ints]) -> list[Replayed]:
+        replay = Replay(moments, contexts)
+        return [replay.run(actions, discount, guesses) for actions in policies]
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        results = zip(*pool.map(run, _nests(moments, len(guesses))), strict=True)
+    return [_hull(moments, plain, richer, discount, guesses, delta) for plain, *richer in results]
+
+
+def _hull(
+    moments: Moments, plain: Replayed, richer: list[Replayed], discount: float, guesses: Floats, delta: float
+) -> Interval:
+    """The replays agree where the memory is complete. Where one disputes the plain one, all count in full."""
+    groups, weights = moments.groups, discount ** np.arange(len(guesses))
+    floors, ceilings = _possible_returns(moments, weights)
+    unsupported = min(float(plain.lost.sum()), 1.0)
     if groups.max() == 0:  # one group shows nothing of how groups vary
-        return Interval(plain.value, floors[0], ceilings[0], plain.lost.sum())
-    quantile = margin_factor(groups.max() + 1, delta)
+        return Interval(plain.value, floors[0], ceilings[0], unsupported)
+    factor = margin_factor(groups.max() + 1, delta)
 
-    def error(found: Replay) -> float:
-        return float(np.hypot(standard_error(found.influence, groups), UNSEEN * plain.unseen))
+    def bounds(found: Replayed, share: float) -> tuple[float, float]:
+        margin = share * factor * hypot(standard_error(found.influence, groups), UNSEEN * plain.unseen)
+        return (
+            found.value - margin - plain.optimism + dot(weights * found.lost, floors - guesses),
+            found.value + margin + dot(weights * found.lost, ceilings - guesses),
+        )
 
-    def bounds(found: Replay, margin: float) -> tuple[float, float]:
-        lost = found.lost * task.discount ** np.arange(len(found.lost))
-        low = found.value - margin - plain.optimism + lost @ (floors - task.guesses)
-        return low, found.value + margin + lost @ (ceilings - task.guesses)
+    def disputes(found: Replayed) -> bool:
+        return (
+            abs(found.value - plain.value)
+            > factor * standard_error(found.influence - plain.influence, groups) + 1e-9
+        )
 
-    disputing = [
-        f
-        for f in richer
-        if abs(f.value - plain.value)
-        > quantile * standard_error(f.influence - plain.influence, groups) + 1e-9
-    ]
-    share = 1.0 if disputing else DOUBT
-    hull = np.array(
-        [bounds(plain, quantile * error(plain)), *(bounds(f, share * quantile * error(f)) for f in richer)]
-    )
-    value = min(disputing, key=lambda found: found.value, default=plain).value
+    disputing = list(filter(disputes, richer))
+    hull = np.array([bounds(plain, 1), *(bounds(found, 1 if disputing else DOUBT) for found in richer)])
     lower, upper = np.clip([hull[:, 0].min(), hull[:, 1].max()], floors[0], ceilings[0])
-    return Interval(float(np.clip(value, lower, upper)), lower, upper, min(plain.lost.sum(), 1.0))
+    value = min((found.value for found in disputing), default=plain.value)
+    return Interval(float(np.clip(value, lower, upper)), lower, upper, unsupported)
 
 
-def margin_factor(groups: int, delta: float) -> float:
-    """How many standard errors a two-sided 1 - delta interval spans on each side."""
-    return float(stdtrit(groups - 1, 1 - delta / 2))
-
-
-def standard_error(influence: Floats, groups: Ints) -> float:
-    """From each step's influence, added up by group; never less than if the steps were independent."""
-    sums = np.bincount(groups, influence)
-    return float(np.sqrt(max(sums @ sums * len(sums) / (len(sums) - 1), influence @ influence)))
-
-
-def _nests(task: Task) -> Iterator[list[Ints]]:
+def _nests(moments: Moments, horizon: int) -> Iterator[list[Ints]]:
     """Nested contexts: the state alone, then with recent steps, with the step's number, with unused columns."""
-    moments: Moments = task.moments
-    affordable = MOST_WORK / len(task.actions)
-
-    def refined(context: Ints, *features: Ints) -> Ints:
-        return distinct([context, *features], moments.count)[0]
-
-    nest = [moments.state]
+    nest, depth = [moments.state], min(max(WINDOWS), horizon - 1)
     yield nest
-    for back in range(1, min(max(WINDOWS), len(task.actions) - 1) + 1):
-        nest = [*nest, refined(nest[-1], moments.step_back(back))]
-        if nest[-1].max() > affordable:
+    for back in range(1, depth + 1):
+        nest = [*nest, distinct([nest[-1], moments.step_back(back)], moments.count)[0]]
+        if nest[-1].max() * horizon > MOST_WORK:
             break
-        if back in WINDOWS or back == len(task.actions) - 1:
+        if back in WINDOWS or back == depth:
             yield nest
     for feature in (moments.times, moments.all_seen):
-        finer = refined(moments.state, feature)
-        if moments.state.max() < finer.max() <= affordable:
+        finer = distinct([moments.state, feature], moments.count)[0]
+        if moments.state.max() < finer.max() <= MOST_WORK / horizon:
             yield [moments.state, finer]
 
 
-def _possible_returns(task: Task) -> tuple[Floats, Floats]:
+def _possible_returns(moments: Moments, weights: Floats) -> tuple[Floats, Floats]:
     """[horizon] The least and the most that can be earned from each step on, by the logged rewards' range."""
-    left = np.cumsum(task.discount ** np.arange(len(task.actions)))[::-1]
-    fewest = np.ones_like(left) if (task.moments.ends == 1).any() else left
-    low, high = task.rewards.min(), task.rewards.max()
-    return np.minimum(low * left, low * fewest), np.maximum(high * left, high * fewest)
+    longest = np.cumsum(weights)[::-1]
+    shortest = np.ones_like(longest) if (moments.ends == 1).any() else longest
+    low, high = moments.rewards.min(), moments.rewards.max()
+    return np.minimum(low * longest, low * shortest), np.maximum(high * longest, high * shortest)

@@ -1,6 +1,6 @@
 """A log as moments: one before each step, and one after each episode's last step."""
 
-from functools import cached_property
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -11,73 +11,73 @@ from regorl.log.episodes import Episodes
 from regorl.log.labels import UNKNOWN
 from regorl.planning.policy import Policy
 from regorl.prediction.targets import ends
-from regorl.support.arrays import Flags, Ints, as_matrix, distinct, ranges
+from regorl.support.arrays import Ints, as_matrix, distinct, ranges
 
 
 class Moments:
     """What was known at each moment. Step i leads from moment `before[i]` to the next one."""
 
-    def __init__(self, episodes: Episodes, automaton: Automaton, full_length: int) -> None:
-        self.episodes, self.automaton = episodes, automaton
-        self.steps = Steps(episodes, automaton.rewards)
-        self.count = self.steps.count + len(episodes)
-        self.episode_of = np.repeat(np.arange(len(episodes)), episodes.lengths)
-        self.before = np.arange(self.steps.count) + self.episode_of
+    def __init__(self, episodes: Episodes, automaton: Automaton, actions: int, full_length: int) -> None:
+        self.episodes, self.automaton, self.actions, self.full_length = (
+            episodes,
+            automaton,
+            actions,
+            full_length,
+        )
+        self.steps = steps = Steps(episodes, automaton.rewards)
+        self.count = steps.count + len(episodes)
+        episode_of = np.repeat(np.arange(len(episodes)), episodes.lengths)
+        self.before = np.arange(steps.count) + episode_of
         self.openings = self.before[episodes.offsets[:-1]]
         self.times = ranges(np.zeros_like(episodes.lengths), episodes.lengths + 1)
-        self.states = [self._spread(*pair) for pair in zip(*trace(automaton, self.steps), strict=True)]
-        self.ends = ends(self.steps, full_length)
+        self.groups = np.unique(episodes.groups, return_inverse=True)[1][episode_of]  # [steps]
 
-    @cached_property
-    def sequel_known(self) -> Flags:
-        """[steps] Whether the log shows where the step led."""
-        known = self.ends == 0
-        for column in range(self.episodes.observations.shape[1]):
-            if column in self.automaton.watched or not self.automaton.watched:
-                known &= (self.steps[after(column)] != UNKNOWN) | (self.steps[before(column)].max() == 0)
-        return known | (self.ends == 1)
+        self.unit = float(np.abs(episodes.rewards).max()) or 1.0  # keeps squares finite
+        self.rewards = episodes.rewards / self.unit
+        # Weighing a step by its inverse probability undoes whatever the logging policy saw and the state lacks.
+        self.weights = np.ones(steps.count) if episodes.probabilities is None else 1 / episodes.probabilities
 
-    @cached_property
-    def state(self) -> Ints:
-        return distinct(self.states, self.count)[0]
+        observed = episodes.observations.shape[1]
+        everything = range(observed + episodes.contexts.shape[1])
+        self.columns = automaton.watched or everything  # the published automata watch none and read all
+        self.seen, self.all_seen = self._numbered(self.columns), self._numbered(everything)
+        self.ends = ends(steps, full_length)
+        logged = [steps[after(c)] != UNKNOWN for c in self.columns if c < observed and steps[before(c)].any()]
+        self.sequel_known = (self.ends == 1) | np.all([self.ends == 0, *logged], axis=0)
 
-    def seen(self, columns: range | tuple[int, ...]) -> Ints:
-        """A number for the observation and the context, on `columns`."""
+        self.states = [self._spread(*pair) for pair in zip(*trace(automaton, steps), strict=True)]
+        self.state = distinct(self.states, self.count)[0]
+        self._opened = np.ones((self.count, 0 if episodes.allowed is None else actions), np.int8)
+        if episodes.allowed is not None:
+            self._opened[self.before] = episodes.allowed
+        # A situation is all that a policy's choice depends on: the state and the open actions.
+        self.situation, self._examples = distinct([self.state, *self._opened.T], self.count)
+        self._last_step = np.full(self.count, UNKNOWN)
+        self._last_step[self.before + 1] = distinct(
+            [self.seen[self.before], steps[ACTION], steps[REWARD]], steps.count
+        )[0]
+
+    def step_back(self, back: int) -> Ints:
+        """A number for the observation, action and reward `back` steps before each moment, if there were any."""
+        return np.where(self.times >= back, np.roll(self._last_step, back - 1), UNKNOWN)
+
+    def choices(self, policy: Policy, *, memory: bool = True) -> Ints:
+        """[horizon, situations] The actions of a policy on the states, or on their observations alone."""
+        kept = self.states if memory else self.states[len(self.automaton.components) :]
+        states = as_matrix([state[self._examples] for state in kept], len(self._examples)).tolist()
+        if self.episodes.allowed is None:
+            return policy.table(states)
+        return policy.table(
+            states, [set(np.flatnonzero(row).tolist()) for row in self._opened[self._examples]]
+        )
+
+    def _numbered(self, columns: Iterable[int]) -> Ints:
         return distinct(
             [self._spread(self.steps[before(c)], self.steps[after(c)]) for c in columns], self.count
         )[0]
-
-    @cached_property
-    def all_seen(self) -> Ints:
-        return self.seen(range(self.episodes.observations.shape[1] + self.episodes.contexts.shape[1]))
-
-    @cached_property
-    def last_step(self) -> Ints:
-        """A number for the step that led to each moment: its observation, action and reward."""
-        seen = self.seen(self.automaton.watched) if self.automaton.watched else self.all_seen
-        events = np.full(self.count, UNKNOWN)
-        events[self.before + 1] = distinct(
-            [seen[self.before], self.steps[ACTION], self.steps[REWARD]], self.steps.count
-        )[0]
-        return events
-
-    def step_back(self, back: int) -> Ints:
-        """The step taken `back` steps before each moment; UNKNOWN early in an episode."""
-        return np.where(self.times >= back, np.roll(self.last_step, back - 1), UNKNOWN)
 
     def _spread(self, now: Ints, following: Ints) -> Ints:
         values = np.empty(self.count, now.dtype)
         values[self.before + 1] = following
         values[self.before] = now
         return values
-
-
-def choices(policy: Policy, states: list[Ints], moments: Moments) -> tuple[Ints, Ints]:
-    """A number for each moment's state and open actions, and [horizon, numbers] the policy's action there."""
-    allowed = moments.episodes.allowed
-    opened = np.ones((moments.count, 0 if allowed is None else allowed.shape[1]), np.int8)
-    if allowed is not None:
-        opened[moments.before] = allowed
-    numbers, examples = distinct([*states, *opened.T], moments.count)
-    among = [] if allowed is None else [set(np.flatnonzero(row).tolist()) for row in opened[examples]]
-    return numbers, policy.table(as_matrix(states, moments.count)[examples].tolist(), among)

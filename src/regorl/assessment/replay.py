@@ -12,24 +12,13 @@ import numpy as np
 
 from regorl.assessment.moments import Moments
 from regorl.prediction.forecast import Edges
-from regorl.support.arrays import Floats, Ints, distinct
+from regorl.support.arrays import Flags, Floats, Ints, distinct, dot
+
+NONE = -1  # the last cell: it is empty, and stands for the choices that the log never made
 
 
 @dataclass(frozen=True)
-class Task:
-    """A policy to evaluate on some moments."""
-
-    moments: Moments
-    rewards: Floats  # [steps]
-    weights: Floats  # [steps] the inverse of the logged probabilities, or ones
-    situations: Ints  # [moments] all that the policy's choice depends on
-    actions: Ints  # [horizon, situations]
-    discount: float
-    guesses: Floats  # [horizon] the return assumed from each step on, where the log has nothing to go by
-
-
-@dataclass(frozen=True)
-class Replay:
+class Replayed:
     value: float
     influence: Floats  # [steps] how far each logged step moves the value
     lost: Floats  # [horizon] the chance of meeting, at each step, a choice that the log never made
@@ -38,103 +27,110 @@ class Replay:
 
 
 class Cells:
-    """Which logged steps answer for each (place, action). A place is a distinct nest of contexts."""
+    """Which rows answer for each place and action. A cell is a context with an action."""
 
-    def __init__(
-        self, contexts: list[Ints], places: Ints, actions: Ints, weights: Floats, counts: Floats, width: int
-    ) -> None:
-        """`contexts` are [places] each, coarsest first. The other arrays describe the distinct steps."""
-        self.lookup = np.full((len(contexts[0]), width), -1, np.int32)
-        cells, self.count = [], 0
+    def __init__(self, replay: "Replay", contexts: list[Ints], usable: Flags) -> None:
+        actions, weights = replay.moments.actions, replay.weights * usable
+        self.lookup = np.full((len(contexts[0]), actions), NONE, np.int32)
+        cells, count = [], 0
         for context in contexts:
-            cell, examples = distinct([context[places], actions], len(places))
-            usable = weights > 0
-            table = np.full((context.max() + 1, width), -1, np.int32)
-            table[context[places[usable]], actions[usable]] = self.count + cell[usable]
-            self.lookup = np.where(table[context] >= 0, table[context], self.lookup)
-            cells.append(self.count + cell)
-            self.count += len(examples)
-        cell, row = np.concatenate(cells), np.tile(np.arange(len(places)), len(contexts))
-        # The last cell is empty, and stands for the choices that the log never made.
-        totals = np.bincount(cell, weights[row], self.count + 1)
-        self.mean = Edges(cell, row, weights[row] / np.maximum(totals[cell], 1e-300), self.count + 1)
-        self.spread = Edges(row, cell, self.mean.weights, len(places))
-        self.sizes = np.bincount(cell, (counts * (weights > 0))[row], self.count + 1)
-        self.own = cells[0]
+            cell, examples = distinct([context[replay.here], replay.taken], len(usable))
+            table = np.full((context.max() + 1, actions), NONE, np.int32)
+            table[context[replay.here[usable]], replay.taken[usable]] = count + cell[usable]
+            self.lookup = np.where(table[context] == NONE, self.lookup, table[context])
+            cells.append(count + cell)
+            count += len(examples)
+        cell, row = np.concatenate(cells), np.tile(np.arange(len(usable)), len(contexts))
+        shares = weights[row] / np.maximum(np.bincount(cell, weights[row])[cell], 1e-300)
+        self.mean, self.spread = Edges(cell, row, shares, count + 1), Edges(row, cell, shares, len(usable))
+        self.sizes = np.bincount(cell, (replay.counts * usable)[row], count + 1)
+        self.coarsest = cells[0]
 
 
-def replay(task: Task, contexts: list[Ints]) -> Replay:
-    moments, horizon = task.moments, len(task.actions)
-    places, examples = distinct([contexts[-1], task.situations], moments.count)
-    count, situations, contexts = len(examples), task.situations[examples], [c[examples] for c in contexts]
-    following = np.where(moments.sequel_known & (moments.ends == 0), places[moments.before + 1], count)
-    columns = [places[moments.before], moments.episodes.actions, following, moments.sequel_known]
-    row_of, rows = distinct(columns, len(following))
-    here, taken, following, known = (column[rows] for column in columns)
-    counts, weights = np.bincount(row_of).astype(float), np.bincount(row_of, task.weights)
-    rewards, squares = (np.bincount(row_of, task.weights * task.rewards**power) / weights for power in (1, 2))
+class Replay:
+    """The logged steps, ready for stitching. A place is a distinct nest of contexts, a row a distinct step."""
 
-    # A step whose sequel was not logged can stand in only for the policy's last step.
-    width = max(int(taken.max()), int(task.actions.max())) + 1
-    early, last = (Cells(contexts, here, taken, weights * usable, counts, width) for usable in (known, True))
-    every = np.arange(count)
+    def __init__(self, moments: Moments, contexts: list[Ints]) -> None:
+        """`contexts` are [moments] each, the coarsest first."""
+        self.moments, self.plain = moments, len(contexts) == 1
+        places, examples = distinct([contexts[-1], moments.situation], moments.count)
+        self.situations, self.starts = moments.situation[examples], places[moments.openings]
+        following = np.where(
+            moments.sequel_known & (moments.ends == 0), places[moments.before + 1], len(examples)
+        )
+        columns = [places[moments.before], moments.episodes.actions, moments.sequel_known, following]
+        self.row_of, rows = distinct(columns, len(following))
+        self.here, self.taken, self.known, self.following = (column[rows] for column in columns)
+        self.counts, self.weights = np.bincount(self.row_of), np.bincount(self.row_of, moments.weights)
+        self.shares = moments.weights / self.weights[self.row_of]
+        self.rewards, self.squares = (
+            np.bincount(self.row_of, self.shares * moments.rewards**k) for k in (1, 2)
+        )
+        # A step whose sequel was not logged can stand in only for the policy's last step.
+        nest = [context[examples] for context in contexts]
+        self.early, self.last = Cells(self, nest, self.known), Cells(self, nest, np.ones_like(self.known))
 
-    def choose(step: int) -> tuple[Cells, Ints]:
-        cells = last if step == horizon - 1 else early
-        return cells, cells.lookup[every, task.actions[step, situations]]
+    def run(self, actions: Ints, discount: float, guesses: Floats) -> Replayed:
+        """Evaluate `actions` ([horizon, situations]). Where the log has nothing to go by, `guesses[step]` is earned."""
+        horizon, places = len(actions), np.arange(len(self.situations))
 
-    values = np.zeros((horizon + 1, count + 1))
-    for step in reversed(range(horizon)):
-        cells, chosen = choose(step)
-        means = cells.mean @ (rewards + task.discount * values[step + 1, following])
-        means[-1] = task.guesses[step]
-        values[step, :-1] = means[chosen]
+        def chosen_cells(step: int) -> tuple[Cells, Ints]:
+            cells = self.last if step == horizon - 1 else self.early
+            return cells, cells.lookup[places, actions[step, self.situations]]
 
-    occupancy = np.bincount(places[moments.openings], minlength=count) / len(moments.openings)
-    value = occupancy @ values[0, :-1]
-    flows, surprises, lost = np.zeros(len(rows)), np.zeros(len(rows)), np.zeros(horizon)
-    exposure, optimism, reward_range = np.zeros(early.count + 1), 0.0, np.ptp(task.rewards)
-    for step in range(horizon):
-        cells, chosen = choose(step)
-        mass = np.bincount(chosen % (cells.count + 1), occupancy, cells.count + 1)
-        flow, weight, lost[step] = cells.spread @ mass, task.discount**step, mass[-1]
-        future = task.discount * values[step + 1, following]
-        # Residuals are taken about the coarsest cell, since a fine one may hold a single step.
-        means = cells.mean @ (rewards + future)
-        flows += weight * flow
-        surprises += weight * flow * (future - means[cells.own])
-        if len(contexts) == 1:
-            exposure += (
-                weight
-                * mass
-                * max(reward_range, np.ptp(future[known], axis=0) if known.any() else 0)
-                / (cells.sizes + 1)
-            )
-            variances = cells.mean @ (squares + future * (2 * rewards + future)) - means**2
-            optimism += weight * occupancy @ _winners_curse(cells, chosen, means, variances)
-        occupancy = np.bincount(following, flow, count + 1)[:-1]
+        values = np.zeros((horizon + 1, len(places) + 1))
+        for step in reversed(range(horizon)):
+            cells, chosen = chosen_cells(step)
+            means = cells.mean @ (self.rewards + discount * values[step + 1, self.following])
+            means[NONE] = guesses[step]
+            values[step, :-1] = means[chosen]
 
-    sizes = np.maximum(early.sizes[early.own], 2)[row_of]
-    influence = (
-        task.weights
-        / weights[row_of]
-        * (flows[row_of] * task.rewards + surprises[row_of])
-        * np.sqrt(sizes / (sizes - 1))
-    )
-    influence[moments.episodes.offsets[:-1]] += (values[0, places[moments.openings]] - value) / len(
-        moments.openings
-    )
-    return Replay(float(value), influence, lost, float(np.linalg.norm(exposure[:-1])), float(optimism))
+        occupancy, spread = (
+            np.bincount(self.starts, minlength=len(places)) / len(self.starts),
+            np.ptp(self.moments.rewards),
+        )
+        flows, surprises, lost = np.zeros(len(self.here)), np.zeros(len(self.here)), np.zeros(horizon)
+        exposure, optimism = np.zeros_like(self.early.sizes), 0.0
+        for step in range(horizon):
+            cells, chosen = chosen_cells(step)
+            mass = np.bincount(chosen % len(cells.sizes), occupancy, len(cells.sizes))
+            flow, weight, lost[step] = cells.spread @ mass, discount**step, mass[NONE]
+            future = discount * values[step + 1, self.following]
+            # Residuals are taken about the coarsest cell, since a fine one may hold a single step.
+            means = cells.mean @ (self.rewards + future)
+            flows += weight * flow
+            surprises += weight * flow * (future - means[cells.coarsest])
+            if self.plain:
+                exposure += (
+                    weight
+                    * mass
+                    * max(spread, np.ptp(future[self.known]) if self.known.any() else 0)
+                    / (cells.sizes + 1)
+                )
+                variances = cells.mean @ (self.squares + future * (2 * self.rewards + future)) - means**2
+                optimism += weight * dot(occupancy, _winners_curse(cells, chosen, means, variances))
+            occupancy = np.bincount(self.following, flow, len(places) + 1)[:-1]
+
+        sizes = np.maximum(self.early.sizes[self.early.coarsest], 2)
+        unbiased = np.sqrt(sizes / (sizes - 1))
+        influence = self.shares * (
+            (unbiased * flows)[self.row_of] * self.moments.rewards + (unbiased * surprises)[self.row_of]
+        )
+        opening = values[0, self.starts]
+        influence[self.moments.episodes.offsets[:-1]] += (opening - opening.mean()) / len(opening)
+        return Replayed(
+            float(opening.mean()), influence, lost, dot(exposure[:NONE], exposure[:NONE]) ** 0.5, optimism
+        )
 
 
 def _winners_curse(cells: Cells, chosen: Ints, means: Floats, variances: Floats) -> Floats:
     """[places] The expected luck in the chosen action's mean, given how closely its rivals follow it.
 
-    For two tied actions this is the exact E[max] of two normal errors; it fades as the gap grows.
+    Among tied actions this averages to about the expected maximum of their errors. It fades as gaps grow.
     """
     errors = np.maximum(variances, 0) / np.maximum(cells.sizes - 1, 1)
     spread = np.sqrt(errors[chosen, None] + errors[cells.lookup]) + 1e-12
     gaps = (means[chosen, None] - means[cells.lookup]) / spread
-    rivals = (cells.lookup >= 0) & (cells.lookup != chosen[:, None])
+    rivals = (cells.lookup != NONE) & (cells.lookup != chosen[:, None])
     pull = rivals * (2 * errors[chosen, None] / spread) ** 2 * np.exp(-(gaps**2) / 2)
     return np.sqrt(pull.sum(axis=1) / pi)

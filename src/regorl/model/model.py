@@ -79,7 +79,10 @@ class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """An assessment of this policy on another log."""
         from regorl.assessment.assess import assess
 
-        return assess(self, self.read(log, **roles))
+        settings = {"delta": self.training.delta, "discount": self.training.discount}
+        return assess(
+            self.read(log, **roles), self.automaton, self.policy, self.memoryless, history=True, **settings
+        )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file, which `regorl.load` reads."""

@@ -42,6 +42,11 @@ def _renumber(keys: NDArray[np.int64], bound: int, dense: int) -> tuple[NDArray[
     return rows[keys], examples
 
 
+def dot(first: Floats, second: Floats) -> float:
+    """The inner product, without BLAS: its threads are slow to wake, and their number changes the rounding."""
+    return float(np.einsum("i,i", first, second))
+
+
 def positions(known: Ints, rows: Ints) -> Ints:
     """Where each of `rows` stands in the matrix `known`, or `len(known)` if it is absent."""
     numbers, examples = distinct(list(np.concatenate([known, rows]).T), len(known) + len(rows))

@@ -9,24 +9,28 @@ from numpy.typing import NDArray
 
 from regorl.automaton.components import Table
 from regorl.learners.auto.guide import Guide
-from regorl.learners.auto.polish import polish
+from regorl.learners.auto.polish import correct, shrink
 from regorl.learners.auto.table_search import Alphabet
 from regorl.support.arrays import Ints
 from regorl.support.jit import kernel
 
 Reals = NDArray[np.float32]
 
+MOST_STATES = 64
 BATCH_STEPS = 1_000  # between two updates of the model
-KEPT = 0.6
-SPREAD = 1.5
+FORGOTTEN = 0.4  # of the counts at the first update; a fifth of that at the last
+SPREAD = 1.5  # of the first moves' log weights. Sharp ones break the symmetry between states sooner
 
 
-def search_latent(guide: Guide, alphabet: Alphabet, hidden: int, size: int, work: float, seed: int) -> Table:
-    """A table of at most `size` states, from a model with `hidden` states fitted for about `work` nanoseconds."""
+def search_latent(
+    guide: Guide, whole: Guide, alphabet: Alphabet, hidden: int, work: float, seed: int
+) -> Table:
+    """A table from a model with `hidden` states, fitted for about `work` nanoseconds and checked on `whole`."""
     random = np.random.default_rng(seed)
     beliefs = _fit(guide, alphabet, hidden, work, random)
-    states = _cluster(np.sqrt(beliefs), size, random)
-    return alphabet.table(polish(guide, alphabet, _likeliest_moves(guide, alphabet, states), random))
+    states = _cluster(np.sqrt(beliefs), min(2 * hidden, MOST_STATES), random)
+    moves = shrink(guide, alphabet, _likeliest_moves(guide, alphabet, states), random)
+    return alphabet.table(correct(whole, alphabet, moves, random, passes=5).moves)
 
 
 def _fit(guide: Guide, alphabet: Alphabet, hidden: int, work: float, random: np.random.Generator) -> Reals:
@@ -40,14 +44,14 @@ def _fit(guide: Guide, alphabet: Alphabet, hidden: int, work: float, random: np.
 
     batch = max(BATCH_STEPS, 4 * len(alphabet.codes) * hidden)
     edges = np.unique(np.searchsorted(guide.offsets, np.linspace(0, guide.steps, guide.steps // batch + 2)))
-    updates = int(min(work / (guide.steps * (40 + hidden**2 / 3)), 150)) * (len(edges) - 1)
+    updates = int(min(work / (guide.steps * (40 + 4 * hidden + hidden**2 / 6)), 150)) * (len(edges) - 1)
     for update in range(updates + 1):
-        moves = move_counts + np.float32(0.003 / hidden)
-        moves /= moves.sum(axis=2, keepdims=True)
-        laws = cell_counts + np.float32(0.01)
-        laws /= np.add.reduceat(laws, np.append(0, starts[:-1]))[context_of]
-        # The counts fade over one pass at first, and over several later.
-        kept = np.float32(1 - (1 - KEPT) * (1 - 0.8 * update / (updates + 1)) if len(edges) > 2 else 0)
+        # The floors keep every move possible, and the arithmetic out of slow subnormal numbers.
+        move_counts += np.float32(0.001 / hidden)
+        cell_counts += np.float32(0.003)
+        moves = move_counts / np.einsum("xab->xa", move_counts)[:, :, None]
+        laws = cell_counts / np.add.reduceat(cell_counts, np.append(0, starts[:-1]))[context_of]
+        kept = np.float32(1 - FORGOTTEN * (1 - 0.8 * update / (updates + 1)) if len(edges) > 2 else 0)
         move_counts *= kept
         cell_counts *= kept
         first = update % (len(edges) - 1)
@@ -141,7 +145,7 @@ def _cluster(points: Reals, size: int, random: np.random.Generator) -> Ints:
 
 
 def _nearest(points: Reals, centres: Reals) -> Ints:
-    return (points @ centres.T).argmax(axis=1)
+    return np.einsum("ik,jk->ij", points, centres).argmax(axis=1)
 
 
 def _likeliest_moves(guide: Guide, alphabet: Alphabet, states: Ints) -> NDArray[np.uint8]:

@@ -1,5 +1,7 @@
 """Improving a large table: correct many moves in one pass, and remove the states that do not pay."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,48 +16,44 @@ Moves = NDArray[np.uint8]  # [symbols, states]
 PATIENCE = 3  # removals in a row that may lower the score
 
 
-def polish(guide: Guide, alphabet: Alphabet, moves: Moves, random: np.random.Generator) -> Moves:
-    best, best_score, setbacks = moves, -np.inf, 0
-    while setbacks < PATIENCE:
-        moves, score, gains, uses = _correct(
-            guide, alphabet, moves, random, 6 if best_score == -np.inf else 3
-        )
-        setbacks = 0 if score > best_score else setbacks + 1
-        if score > best_score:
-            best, best_score = moves, score
-        if moves.shape[1] <= 2:
-            break
-        moves = _without_weakest(moves, gains, uses)
-    return _correct(guide, alphabet, best, random, 4)[0]
+class Checked(NamedTuple):
+    moves: Moves
+    score: float
+    gains: Floats  # [symbols, states, targets]
+    uses: Floats  # [symbols, states]
 
 
-def _correct(
+def shrink(guide: Guide, alphabet: Alphabet, moves: Moves, random: np.random.Generator) -> Moves:
+    """The best table met while the weakest state is removed again and again."""
+    best = latest = correct(guide, alphabet, moves, random, passes=6)
+    setbacks = 0
+    while setbacks < PATIENCE and latest.moves.shape[1] > 2:
+        latest = correct(guide, alphabet, _without_weakest(latest), random, passes=2)
+        best, setbacks = (latest, 0) if latest.score > best.score else (best, setbacks + 1)
+    return best.moves
+
+
+def correct(
     guide: Guide, alphabet: Alphabet, moves: Moves, random: np.random.Generator, passes: int
-) -> tuple[Moves, float, Floats, Floats]:
-    """The best table met while moves are redirected to where they gain; its score, gains and uses."""
+) -> Checked:
+    """The best table met while moves are redirected to where they gain."""
     size, states = moves.shape[1], np.empty(guide.steps, np.uint32)
     counts, found = np.empty(size * len(guide.term_starts), np.uint32), []
     for _ in range(passes):
         follow(guide, moves, alphabet.symbols, alphabet.openings, states)
         fit = gain(guide, states, size, counts)
-        gains, uses = _gains(
-            guide,
-            moves,
-            alphabet.symbols,
-            alphabet.openings,
-            states,
-            _log_laws(guide, counts.reshape(size, -1).T),
-        )
-        found.append((moves, fit - TABLE_RATE * moves_cost(moves, uses > 0), gains, uses))
+        laws = _log_laws(guide, counts.reshape(size, -1).T)
+        gains, uses = _gains(guide, moves, alphabet.symbols, alphabet.openings, states, laws)
         # Other things equal, go where the symbol takes other states: it is cheaper to describe.
         others = (moves[:, :, None] == np.arange(size)) * (uses[:, :, None] > 0)
         gains += np.log(others.sum(axis=1, keepdims=True) - others + 1 / size)
+        found.append(Checked(moves, fit - TABLE_RATE * moves_cost(moves, uses > 0), gains, uses))
         wanted = gains.argmax(axis=2).astype(np.uint8)
         if (wanted == moves).all():
             break
         # Gains assume that the other moves stay, so only some change at once.
         moves = np.where((random.random(moves.shape) < 0.6) | (uses == 0), wanted, moves)
-    return max(found, key=lambda entry: entry[1])
+    return max(reversed(found), key=lambda checked: checked.score)
 
 
 def _log_laws(guide: Guide, counts: NDArray[np.uint32]) -> NDArray[np.float32]:
@@ -66,8 +64,9 @@ def _log_laws(guide: Guide, counts: NDArray[np.uint32]) -> NDArray[np.float32]:
     return np.ascontiguousarray(np.log((counts + pooled) / (totals + 1)), np.float32)
 
 
-def _without_weakest(moves: Moves, gains: Floats, uses: Floats) -> Moves:
+def _without_weakest(checked: Checked) -> Moves:
     """Remove the state whose incoming moves lose least by going elsewhere, and any that nothing reaches."""
+    moves, _, gains, uses = checked
     size = moves.shape[1]
     own = moves[:, :, None] == np.arange(size)
     losses = gains[own].reshape(moves.shape) - np.where(own, -np.inf, gains).max(axis=2)

@@ -54,19 +54,54 @@ class Proposer:
         self._promise = cache(self._find_promise)
         self._templates = list(templates(evidence))
 
-    def jobs(self, best: Dependencies, earlier: list[Component], turn: int) -> Iterator[Job]:
-        """`earlier` is what past rounds proposed. The longest jobs come first, so that the cores finish together."""
-        parts = components_of(best)
-        yield from self._machines(best, earlier, turn)
-        for index in range(turn, turn + (3 if parts else 6)):
+    def machines(self, best: Dependencies, earlier: list[Component], turn: int) -> Iterator[Job]:
+        """Full tables that would replace all the memory so far. `earlier` is what past rounds proposed."""
+        columns, steps = self._some_column(best), self.evidence.steps.count
+        arrivals = self._arrivals(columns)
+        seen = tuple(field for field in arrivals if field != REWARD)
+        # A model that used most of its hidden states probably wants more.
+        largest = max((part.size for part in earlier if isinstance(part, Table)), default=0)
+        grown = 0 if largest < 10 else min(8 * (largest // 4 + 2), 48)
+        large = [
+            [(self.bare, seen, grown or 12), (self.plain, (*map(before, columns), *arrivals), 8)],
+            [
+                (self.bare, arrivals if not grown or turn % 4 == 3 else seen, grown or 16),
+                (self.plain, seen, 8),
+            ],
+        ]
+        for rest, fields, hidden in large[turn % 2]:
+            angle, alphabet = Angle.of(rest), self._alphabet(fields)
+            if 3 * hidden * len(alphabet.codes) <= steps:
+                looked_at = max(MEDIUM * (1 + (turn > 0)), 60 * hidden * len(alphabet.codes) * (hidden > 16))
+                guides, work = (
+                    (self._guide(angle, looked_at), self._guide(angle, WHOLE)),
+                    self.work * max(1.5, hidden**2 / 80),
+                )
+                yield angle, partial(search_latent, *guides, alphabet, hidden, work, self._seed())
+        small = [
+            [(self.bare, seen, 6), (self.plain, (ACTION,), 5)],
+            [(self.bare, seen, 8), (self.plain, arrivals, 4)],
+        ]
+        for rest, fields, size in small[turn % 2] if turn or steps < 2 * MEDIUM else ():
+            if len(self._alphabet(fields).codes) <= 60:
+                yield self._table(Angle.of(rest), fields, size, SHORT)
+
+    def additions(self, best: Dependencies, turn: int) -> Iterator[Job]:
+        """Rule lists to stand beside the memory so far."""
+        for index in range(turn, turn + (3 if components_of(best) else 6)):
             yield self._rules(best, best, None, index)
+
+    def revisions(self, best: Dependencies, turn: int) -> Iterator[Job]:
+        """For each component a better one, from it and from scratch; and one rule list for them all."""
+        parts = components_of(best)
         for index, part in enumerate(parts, turn):
             rest = without(best, part) if len(parts) > 1 else self.plain
             if isinstance(part, Rules):
                 yield self._rules(best, rest, part, index)
-            if isinstance(part, Table) and part.size <= 12:
-                yield self._table(Angle.of(without(best, part)), part.fields, part, MEDIUM)
-            yield self._rules(best, rest, None, index + 1)
+            if not isinstance(part, Table):
+                yield self._rules(best, rest, None, index + 1)
+            elif part.size <= 12 and self.evidence.steps.count <= 2 * MEDIUM:
+                yield self._table(Angle.of(without(best, part)), part.fields, part, WHOLE)
         if len(parts) > 1:
             yield self._rules(best, self.plain, None, turn)
 
@@ -108,41 +143,6 @@ class Proposer:
     def _table(self, angle: Angle, fields: tuple[int, ...], start: int | Table, steps: int) -> Job:
         guide, alphabet = self._guide(angle, steps), self._alphabet(fields)
         return angle, partial(search_table, guide, alphabet, start, 2 * self.work, self._seed())
-
-    def _machines(self, best: Dependencies, earlier: list[Component], turn: int) -> Iterator[Job]:
-        """Full tables that would replace all the memory so far."""
-        columns, steps = self._some_column(best), self.evidence.steps.count
-        arrivals = self._arrivals(columns)
-        seen = tuple(field for field in arrivals if field != REWARD)
-        largest = max((part.size for part in earlier if isinstance(part, Table)), default=0)
-        whole = [
-            (self.bare, seen, 12),
-            (self.plain, (*map(before, columns), *arrivals), 8),
-            (self.bare, arrivals, 16),
-            (self.plain, seen, 8),
-        ]
-        for rest, fields, hidden in whole[turn % 2 * 2 :][:2]:
-            if rest is self.bare and largest >= 0.7 * hidden:
-                hidden = min(8 * (largest // 4 + 2), 48)
-            alphabet = self._alphabet(fields)
-            if 3 * hidden * len(alphabet.codes) <= steps:
-                angle, work = Angle.of(rest), self.work * max(2, hidden**2 / 64)
-                guide = self._guide(
-                    angle, max(MEDIUM, 15 * hidden * len(alphabet.codes), 2 * MEDIUM * (turn > 0))
-                )
-                yield (
-                    angle,
-                    partial(search_latent, guide, alphabet, hidden, min(2 * hidden, 64), work, self._seed()),
-                )
-        small = [
-            (self.bare, seen, 6),
-            (self.plain, (ACTION,), 5),
-            (self.bare, seen, 8),
-            (self.plain, arrivals, 4),
-        ]
-        for rest, fields, size in small[turn % 2 * 2 :][:2]:
-            if len(self._alphabet(fields).codes) <= 60:
-                yield self._table(Angle.of(rest), fields, size, SHORT)
 
     def _some_column(self, best: Dependencies) -> list[int]:
         """A column for a job to read, more often one that is known to matter."""

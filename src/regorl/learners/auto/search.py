@@ -7,12 +7,13 @@ from regorl.automaton.product import Component
 from regorl.learners.auto.proposals import Angle, Proposer
 from regorl.learners.auto.score import Scorer
 from regorl.learners.auto.selection import NOTICEABLE, extend, settle
-from regorl.prediction.targets import Dependencies
+from regorl.prediction.targets import Dependencies, components_of
 from regorl.support.workers import in_parallel
 
 ROUNDS = 6
 PATIENCE = 2  # rounds in a row without progress
 PROGRESS = 1.0  # nats
+PLENTY = 9_000  # steps
 STACKED = 4  # runners-up of a round that are tried again on top of its winner
 
 Proposal = tuple[Angle, Component]
@@ -20,17 +21,22 @@ Proposal = tuple[Angle, Component]
 
 def search(proposer: Proposer, effort: float, fits: Callable[[Dependencies], bool]) -> Dependencies:
     """The best dependencies found among those that `fits` accepts."""
-    scorer, best, idle = proposer.scorer, proposer.plain, 0
+    scorer, best, idle, longer = proposer.scorer, proposer.plain, 0, max(effort, 1) ** 0.5
     earlier: list[Component] = []
-    for turn in range(round(ROUNDS * max(effort, 1) ** 0.5)):
-        score = scorer.score(best)
-        angles, jobs = zip(*proposer.jobs(best, earlier, turn), strict=True)
-        found = list(zip(angles, in_parallel(call, jobs), strict=True))
-        earlier += [part for _, part in found]
-        best = _adopt(scorer, best, [*proposer.templates(best), *found], fits)
+    for turn in range(round(ROUNDS * longer)):
+        score, hints = scorer.score(best), proposer.templates(best)
+        # With plenty of steps, memory that is incomplete lets some lag, register or clock still predict.
+        complete = not hints and components_of(best) and proposer.evidence.steps.count >= PLENTY * longer
+        planned = [*proposer.additions(best, turn), *proposer.revisions(best, turn)]
+        angles, jobs = zip(
+            *([] if complete else proposer.machines(best, earlier, turn)), *planned, strict=True
+        )
+        parts = list(in_parallel(call, jobs))
+        earlier += parts
+        best = _adopt(scorer, best, [*hints, *zip(angles, parts, strict=True)], fits)
         best = _adopt(scorer, best, list(proposer.restarts(best)), fits)
         idle = idle + 1 if scorer.score(best) < score + PROGRESS else 0
-        if idle >= PATIENCE * max(effort, 1) ** 0.5 or scorer.budget <= 0:
+        if idle >= (1 if complete else PATIENCE * longer) or scorer.budget <= 0:
             break
     return best
 

@@ -1,0 +1,24 @@
+"""Standard errors and margins that keep each group together."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from regorl.support.arrays import Floats, Ints, dot
+
+MANY = 1_000
+
+
+def standard_error(influence: Floats, groups: Ints) -> float:
+    """From each step's influence on an estimate, added up by group; never less than for independent steps."""
+    sums = np.bincount(groups, influence)
+    return max(dot(sums, sums) * len(sums) / (len(sums) - 1), dot(influence, influence)) ** 0.5
+
+
+def margin_factor(groups: int, delta: float) -> float:
+    """How many standard errors a two-sided interval with confidence 1 - delta spans on each side."""
+    if groups > MANY:  # Student's t is then normal, and SciPy takes a tenth of a second to import
+        return -NormalDist().inv_cdf(delta / 2)
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(groups - 1, delta / 2))
