@@ -107,7 +107,7 @@ def model(log):
 
 
 def scaled(*sizes):
-    return [max(100, int(size * options.scale)) for size in sizes]
+    return [max(20, int(size * options.scale)) for size in sizes]
 
 
 def learning(log):
