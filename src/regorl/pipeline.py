@@ -1,5 +1,6 @@
 """From a log to a model: learn the memory, plan on it, and assess the policy."""
 
+from dataclasses import replace
 from math import inf
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
@@ -59,10 +60,12 @@ def learn(
     if method == "auto" and (test or max_concentrability):
         raise RegorlError("test and max_concentrability belong to the published methods: choose a method")
     with cluster(client), working("Looking for memory") as say:
+        notes: tuple[str, ...] = ()
         if not isinstance(log, Log):
             from regorl.log.read import read_log
 
             log = read_log(log)
+            notes = log.notes  # the caller has no Log to find them on
         settings = Settings(
             horizon=_whole("horizon", log.longest if horizon is None else horizon, 1, MAX_HORIZON),
             seed=_whole("seed", seed, 0, 2**63 - 1),
@@ -89,7 +92,7 @@ def learn(
                 max_concentrability=max_concentrability,
             )
         say("Assessing the policy")
-        return _model(log, learned, settings, method)
+        return _model(log, replace(learned, notes=notes + learned.notes), settings, method)
 
 
 def _model(log: Log, learned: Learned, settings: Settings, method: str) -> Model:

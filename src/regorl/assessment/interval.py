@@ -15,7 +15,6 @@ from regorl.support.workers import THREADS
 
 WINDOWS = (1, 2, 4)  # how many recent steps the richer replays match
 DOUBT = 0.6  # the part of a richer replay's margin that counts while it agrees with the plain one
-UNSEEN = 1.0
 MOST_WORK = 2e7  # contexts × horizon in one replay
 
 
@@ -53,7 +52,7 @@ def _hull(
     factor = margin_factor(groups.max() + 1, delta)
 
     def bounds(found: Replayed, share: float) -> tuple[float, float]:
-        margin = share * factor * hypot(standard_error(found.influence, groups), UNSEEN * plain.unseen)
+        margin = share * factor * hypot(standard_error(found.influence, groups), plain.unseen)
         return (
             found.value - margin - plain.optimism + dot(weights * found.lost, floors - guesses),
             found.value + margin + dot(weights * found.lost, ceilings - guesses),

@@ -111,7 +111,7 @@ class Replay:
                 optimism += weight * dot(occupancy, _winners_curse(cells, chosen, means, variances))
             occupancy = np.bincount(self.following, flow, len(places) + 1)[:-1]
 
-        sizes = np.maximum(self.early.sizes[self.early.coarsest], 2)
+        sizes = np.maximum(self.last.sizes[self.last.coarsest], 2)
         unbiased = np.sqrt(sizes / (sizes - 1))
         influence = self.shares * (
             (unbiased * flows)[self.row_of] * self.moments.rewards + (unbiased * surprises)[self.row_of]

@@ -15,7 +15,7 @@ from regorl.support.arrays import Flags
 Plan = tuple[tuple[int, int], ...]  # (first step, best action) for each stretch of steps
 
 FALLBACK = (
-    "After a history that the log never showed, it does what the log most often did with that observation."
+    "In a state that it does not know, it does what the log most often did with that observation, or overall."
 )
 MOST_PLANS = 8  # with more, states are grouped by the action that their plan opens with
 MOST_STRETCHES = 3

@@ -98,6 +98,8 @@ def table(rows: Sequence[tuple[str, str, str]]) -> list[str]:
 
 def _memory(memory: Memory) -> list[str]:
     evidence = [] if memory.evidence is None else [f"Evidence: {number(memory.evidence)} nats."]
+    if memory.evidence is not None and memory.evidence < 0:
+        evidence.append("That is no proof; it is kept because it settles choices that are otherwise close.")
     first, *rest = memory.sentences + evidence
     lines = [first, *(f"  {sentence}" for sentence in rest)] if len(rest) > 2 else [" ".join([first, *rest])]
     if memory.needs_histories:

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from regorl.automaton.events import ACTION, REWARD, after
+from regorl.automaton.layered import Layered
 from regorl.automaton.product import Automaton, Component, State
 from regorl.errors import RegorlError
 from regorl.log.labels import UNKNOWN, Column, Label, Vocabulary, encode, spelling
@@ -27,10 +28,11 @@ class Actor:
         self._automaton, self._policy = replace(automaton, components=parts), policy
         self._labels = vocabulary.action.labels
         self._observation, self._context = _encoder(vocabulary.observation), _encoder(vocabulary.context)
+        reads_all = any(isinstance(part, Layered) for part in automaton.components)
         self._needed_context = [
             column.name
             for position, column in enumerate(vocabulary.context, len(vocabulary.observation))
-            if position in automaton.watched and None not in column.labels
+            if (reads_all or position in automaton.watched) and None not in column.labels
         ]
         self._action = _remembered(vocabulary.action.code)
         self._opening, self._following = _remembered(self._open), _remembered(self._follow)

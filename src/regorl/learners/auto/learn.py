@@ -20,6 +20,7 @@ from regorl.planning.transitions import Transitions, count_transitions
 from regorl.prediction.targets import Dependencies, components_of, relevant, without
 
 SAMPLE_STEPS = 32_000
+HEDGED = 2  # a memory of more components than this gets no hedge
 SCORING_WORK = 1e9  # nanoseconds, estimated from sizes
 
 
@@ -46,7 +47,7 @@ def learn_auto(log: Log, settings: Settings, solver: Solver | None = None) -> Le
         found = settle(scorer, found)
         transitions = transitions.keeping(components_of(found))
     planned = plan(transitions, found, settings)
-    if components_of(found) and len(episodes) == log.episodes and solver is None:
+    if 1 <= len(components_of(found)) <= HEDGED and len(episodes) == log.episodes and solver is None:
         planned = hedge(planned, log, proposer, bounds, settings)
 
     automaton, found = planned.dynamics.automaton, planned.dependencies

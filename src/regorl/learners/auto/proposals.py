@@ -59,9 +59,10 @@ class Proposer:
         columns, steps = self._some_column(best), self.evidence.steps.count
         arrivals = self._arrivals(columns)
         seen = tuple(field for field in arrivals if field != REWARD)
-        # A model that used most of its hidden states probably wants more.
+        # A model that used most of its hidden states probably wants more, and a large sample can afford them.
         largest = max((part.size for part in earlier if isinstance(part, Table)), default=0)
-        grown = 0 if largest < 10 else min(8 * (largest // 4 + 2), 48)
+        wants_more = largest >= 10 or (turn > 0 and steps >= 4 * MEDIUM)
+        grown = wants_more * (48 if largest >= 28 else 32)
         large = [
             [(self.bare, seen, grown or 12), (self.plain, (*map(before, columns), *arrivals), 8)],
             [
@@ -70,14 +71,7 @@ class Proposer:
             ],
         ]
         for rest, fields, hidden in large[turn % 2]:
-            angle, alphabet = Angle.of(rest), self._alphabet(fields)
-            if 3 * hidden * len(alphabet.codes) <= steps:
-                looked_at = max(MEDIUM * (1 + (turn > 0)), 60 * hidden * len(alphabet.codes) * (hidden > 16))
-                guides, work = (
-                    (self._guide(angle, looked_at), self._guide(angle, WHOLE)),
-                    self.work * max(1.5, hidden**2 / 80),
-                )
-                yield angle, partial(search_latent, *guides, alphabet, hidden, work, self._seed())
+            yield from self._latent(rest, fields, hidden, MEDIUM * (1 + (turn > 0)))
         small = [
             [(self.bare, seen, 6), (self.plain, (ACTION,), 5)],
             [(self.bare, seen, 8), (self.plain, arrivals, 4)],
@@ -87,7 +81,11 @@ class Proposer:
                 yield self._table(Angle.of(rest), fields, size, SHORT)
 
     def additions(self, best: Dependencies, turn: int) -> Iterator[Job]:
-        """Rule lists to stand beside the memory so far."""
+        """Components to stand beside the memory so far."""
+        if components_of(best):
+            columns = self._some_column(best)
+            arrivals = [field for field in self._arrivals(columns) if field != REWARD or turn % 2 == 0]
+            yield from self._latent(best, (*map(before, columns), *arrivals), 4, 2 * MEDIUM)
         for index in range(turn, turn + (3 if components_of(best) else 6)):
             yield self._rules(best, best, None, index)
 
@@ -143,6 +141,14 @@ class Proposer:
     def _table(self, angle: Angle, fields: tuple[int, ...], start: int | Table, steps: int) -> Job:
         guide, alphabet = self._guide(angle, steps), self._alphabet(fields)
         return angle, partial(search_table, guide, alphabet, start, 2 * self.work, self._seed())
+
+    def _latent(self, rest: Dependencies, fields: tuple[int, ...], hidden: int, steps: int) -> Iterator[Job]:
+        """A hidden Markov model, if the sample has a few steps for each of its moves."""
+        angle, alphabet = Angle.of(rest), self._alphabet(fields)
+        if 3 * hidden * len(alphabet.codes) <= self.evidence.steps.count:
+            guides = self._guide(angle, steps if hidden <= 16 else WHOLE), self._guide(angle, WHOLE)
+            work = self.work * max(1.5, hidden**2 / 80)
+            yield angle, partial(search_latent, *guides, alphabet, hidden, work, self._seed())
 
     def _some_column(self, best: Dependencies) -> list[int]:
         """A column for a job to read, more often one that is known to matter."""

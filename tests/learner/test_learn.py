@@ -1,0 +1,120 @@
+"""The default learner, end to end. The benchmarks measure the same over many seeds."""
+
+import msgspec
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from logs import log_of
+
+import regorl
+from regorl import domains
+from regorl.automaton.components import Effect, Rule, Rules
+from regorl.automaton.events import REWARD
+
+
+def fit(domain, episodes, seed=0, **keywords):
+    return regorl.learn(domain.simulate(episodes, seed), horizon=domain.horizon, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "episodes"),
+    [
+        *((name, {}, 100) for name in ("malfunction-bandit", "cheat-bandit", "t-maze", "noisy-t-maze")),
+        *((name, {}, 200) for name in ("corridor", "cheese", "slippery-grid", "random")),
+        *((name, {}, 1600) for name in ("cookie", "mini-hall", "parity")),
+        ("t-maze", {"reward_noise": 0.3}, 400),
+        ("rotating-bandit", {"reward_noise": 0.3}, 400),
+        ("rotating-bandit", {"noise_columns": 3}, 50),
+        ("shifting-bandit", {}, 100),
+        ("long-bandit", {}, 30),
+        ("recall", {"back": 6}, 400),
+        ("habit-bandit", {}, 400),
+        ("many-observations", {"items": 500, "horizon": 5}, 4000),
+        ("random", {"states": 30}, 4000),
+        ("tiger", {}, 3000),
+    ],
+)
+def test_the_policy_is_nearly_optimal(name, parameters, episodes):
+    domain = domains.get(name, **parameters)
+    assert domain.score(fit(domain, episodes)) >= 0.9
+
+
+def test_it_finds_the_rule_itself_and_ignores_noise_columns():
+    automaton = fit(domains.get("rotating-bandit", noise_columns=3), 200).automaton
+    assert automaton.components == (Rules((Rule(((REWARD, 1),), Effect("cycle", y=3)),)),)
+    assert set(automaton.watched) <= {0}
+
+
+@pytest.mark.parametrize("name", ["slippery-grid", "random-mdp", "pure-noise"])
+@pytest.mark.parametrize("episodes", [25, 400])
+def test_it_invents_no_memory(name, episodes):
+    assert fit(domains.get(name), episodes).automaton.components == ()
+
+
+def test_a_time_limit_logged_as_termination_is_not_memory():
+    frame = regorl.learn(domains.get("random-mdp").simulate(200), effort=0.1).transform(
+        domains.get("random-mdp").simulate(200)
+    )
+    frame = frame.with_columns(terminated=frame["truncated"], truncated=False)
+    assert regorl.learn(frame).automaton.components == ()
+
+
+def test_a_rare_dependence_in_a_large_log_is_found():
+    model = fit(domains.get("rare-cue"), 100_000)
+    assert domains.get("rare-cue", rate=1).score(model) >= 0.9
+
+
+def test_a_seed_gives_one_model():
+    log = domains.get("random").simulate(60)
+    assert msgspec.json.encode(regorl.learn(log, seed=3)) == msgspec.json.encode(regorl.learn(log, seed=3))
+
+
+@pytest.mark.parametrize("cap", [1, 2, 4, 9])
+def test_max_states_caps_the_model(cap):
+    domain = domains.get("rotating-bandit")
+    model = fit(domain, 100, max_states=cap)
+    assert len(model.policy.advice) <= cap
+    assert (domain.score(model) > 0.9) == (cap >= 4)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"method": "best"},
+        {"horizon": 0},
+        {"horizon": 10**9},
+        {"seed": -1},
+        {"delta": 1},
+        {"discount": 1.5},
+        {"effort": np.nan},
+        {"max_states": 2.5},
+    ],
+)
+def test_a_bad_setting_is_named(keywords):
+    with pytest.raises(regorl.RegorlError, match=next(iter(keywords))):
+        regorl.learn(log_of([[("x", "a", 1)]]), **keywords)
+
+
+steps = st.tuples(st.sampled_from("xyz"), st.sampled_from("abc"), st.sampled_from([0, 1, -2.5]))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.lists(st.lists(steps, min_size=1, max_size=6), min_size=1, max_size=12), st.none() | st.integers(1, 8)
+)
+def test_any_small_log_gives_a_model_that_keeps_to_logged_actions(tmp_path_factory, episodes, horizon):
+    path = tmp_path_factory.mktemp("model") / "model.json"
+    regorl.learn(log_of(episodes), horizon=horizon, effort=0.02).save(path)
+    model, shown = regorl.load(path), {step[:2] for episode in episodes for step in episode}
+    for episode in episodes:
+        state = model.start(episode[0][0])
+        for time, (seen, action, reward) in enumerate(episode):
+            assert (seen, model.act(state, time)) in shown
+            state = model.advance(state, action, reward, episode[(time + 1) % len(episode)][0])
+    found = model.assessment
+    assert found.lower <= found.value <= found.upper
+    assert found.logged == pytest.approx(
+        np.mean([sum(s[2] for s in episode[:horizon]) for episode in episodes])
+    )
+    assert model.evaluate(log_of(episodes)).value == found.value
