@@ -131,12 +131,13 @@ class Proposer:
         """Successive indices vary the contexts, the sample's size and the targets."""
         columns = self._some_column(best)
         angle = Angle.of(rest, (ACTION, *map(before, columns[: index % 2])))
-        steps = (SHORT, MEDIUM, WHOLE)[index // 2 % 2 + (start is not None)]
+        steps = WHOLE if start else (SHORT, MEDIUM)[index // 2 % 2]
         guide = self._guide(angle, steps, reward_only=index % 6 > 3)
+        work = self.work * max(1, guide.steps / MEDIUM)  # a close look at many steps still needs its moves
         fields = tuple(
             sorted({*map(before, columns), *self._arrivals(columns), *(start.reads if start else ())})
         )
-        return angle, partial(search_rules, guide, self._patterns(fields), start, self.work, self._seed())
+        return angle, partial(search_rules, guide, self._patterns(fields), start, work, self._seed())
 
     def _table(self, angle: Angle, fields: tuple[int, ...], start: int | Table, steps: int) -> Job:
         guide, alphabet = self._guide(angle, steps), self._alphabet(fields)
