@@ -28,7 +28,7 @@ def assess(
     discount: float,
     history: bool = False,
 ) -> Assessment:
-    """Assess `policy` on a log in its vocabulary. With `history`, also check whether history matters there."""
+    """Assess `policy` on a log in its vocabulary. With `history`, also check whether history matters."""
     horizon, episodes = policy.horizon, sample(log, MOST_STEPS, seed=1)
     moments = Moments(episodes, automaton, len(log.vocabulary.action.labels), max(horizon, log.longest))
     unit = moments.unit
@@ -88,4 +88,5 @@ def _verdict(improves: bool, worse: bool, needed: int | None, episodes: int) -> 
     unknown = "The data cannot tell whether the policy improves on the log."
     if needed is None:
         return f"{unknown} Any gain is small beside the noise, so more episodes like these may not settle it."
-    return f"{unknown} If the estimated gain is real, roughly {needed:,} episodes would show it; the log has {episodes:,}."
+    enough = f"roughly {needed:,} episodes would show it; the log has {episodes:,}"
+    return f"{unknown} If the estimated gain is real, {enough}."

@@ -9,7 +9,7 @@ from regorl.log.labels import UNKNOWN
 from regorl.prediction.forecast import forecast
 from regorl.prediction.mixture import summarise
 from regorl.prediction.targets import outcomes
-from regorl.support.arrays import Flags, Floats, Ints, distinct, dot
+from regorl.support.arrays import Flags, Floats, Ints, distinct, dot, tally
 
 WINDOWS = (1, 2, 3)
 FOLDS = 4
@@ -32,10 +32,10 @@ def check_history(moments: Moments) -> HistoryCheck:
     ]
     folds = groups % FOLDS  # groups are numbered in the order of their hashes
     held_out = {
-        name: sum(_held_out([*given, *history], codes, folds) for codes, given in targets)
+        name: np.sum([_held_out([*given, *history], codes, folds) for codes, given in targets], axis=0)
         for name, history in notions.items()
     }
-    gains = [np.bincount(groups, fit - held_out["no memory"]) for fit in held_out.values()]
+    gains = [tally(groups, fit - held_out["no memory"]) for fit in held_out.values()]
     matters = any(gain.sum() > CLEAR * np.sqrt(dot(gain, gain)) + DECISIVE for gain in gains)
 
     def evidence(history: list[Ints]) -> float:

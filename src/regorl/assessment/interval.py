@@ -44,7 +44,7 @@ def _hull(
     moments: Moments, plain: Replayed, richer: list[Replayed], discount: float, guesses: Floats, delta: float
 ) -> Interval:
     """The replays agree where the memory is complete. Where one disputes the plain one, all count in full."""
-    groups, weights = moments.groups, discount ** np.arange(len(guesses))
+    groups, weights = moments.groups, np.float64(discount) ** np.arange(len(guesses), dtype=float)
     floors, ceilings = _possible_returns(moments, weights)
     unsupported = min(float(plain.lost.sum()), 1.0)
     if groups.max() == 0:  # one group shows nothing of how groups vary
@@ -72,7 +72,7 @@ def _hull(
 
 
 def _nests(moments: Moments, horizon: int) -> Iterator[list[Ints]]:
-    """Nested contexts: the state alone, then with recent steps, with the step's number, with unused columns."""
+    """The state alone; then with recent steps, with the step's number, and with the unwatched columns."""
     nest, depth = [moments.state], min(max(WINDOWS), horizon - 1)
     yield nest
     for back in range(1, depth + 1):

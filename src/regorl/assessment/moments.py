@@ -34,7 +34,7 @@ class Moments:
 
         self.unit = float(np.abs(episodes.rewards).max()) or 1.0  # keeps squares finite
         self.rewards = episodes.rewards / self.unit
-        # Weighing a step by its inverse probability undoes whatever the logging policy saw and the state lacks.
+        # Inverse probabilities undo whatever the logging policy saw and the state lacks.
         self.weights = np.ones(steps.count) if episodes.probabilities is None else 1 / episodes.probabilities
 
         observed = episodes.observations.shape[1]
@@ -58,7 +58,7 @@ class Moments:
         )[0]
 
     def step_back(self, back: int) -> Ints:
-        """A number for the observation, action and reward `back` steps before each moment, if there were any."""
+        """A number for the observation, action and reward `back` steps before each moment, or UNKNOWN."""
         return np.where(self.times >= back, np.roll(self._last_step, back - 1), UNKNOWN)
 
     def choices(self, policy: Policy, *, memory: bool = True) -> Ints:

@@ -12,7 +12,7 @@ import numpy as np
 
 from regorl.assessment.moments import Moments
 from regorl.prediction.forecast import Edges
-from regorl.support.arrays import Flags, Floats, Ints, distinct, dot
+from regorl.support.arrays import Flags, Floats, Ints, distinct, dot, tally
 
 NONE = -1  # the last cell: it is empty, and stands for the choices that the log never made
 
@@ -41,14 +41,14 @@ class Cells:
             cells.append(count + cell)
             count += len(examples)
         cell, row = np.concatenate(cells), np.tile(np.arange(len(usable)), len(contexts))
-        shares = weights[row] / np.maximum(np.bincount(cell, weights[row])[cell], 1e-300)
+        shares = weights[row] / np.maximum(tally(cell, weights[row])[cell], 1e-300)
         self.mean, self.spread = Edges(cell, row, shares, count + 1), Edges(row, cell, shares, len(usable))
-        self.sizes = np.bincount(cell, (replay.counts * usable)[row], count + 1)
+        self.sizes = tally(cell, (replay.counts * usable)[row], count + 1)
         self.coarsest = cells[0]
 
 
 class Replay:
-    """The logged steps, ready for stitching. A place is a distinct nest of contexts, a row a distinct step."""
+    """Logged steps ready for stitching. A place is a distinct nest of contexts; a row, a distinct step."""
 
     def __init__(self, moments: Moments, contexts: list[Ints]) -> None:
         """`contexts` are [moments] each, the coarsest first."""
@@ -60,18 +60,17 @@ class Replay:
         )
         columns = [places[moments.before], moments.episodes.actions, moments.sequel_known, following]
         self.row_of, rows = distinct(columns, len(following))
-        self.here, self.taken, self.known, self.following = (column[rows] for column in columns)
-        self.counts, self.weights = np.bincount(self.row_of), np.bincount(self.row_of, moments.weights)
+        self.here, self.taken = places[moments.before[rows]], moments.episodes.actions[rows]
+        self.known, self.following = moments.sequel_known[rows], following[rows]
+        self.counts, self.weights = np.bincount(self.row_of), tally(self.row_of, moments.weights)
         self.shares = moments.weights / self.weights[self.row_of]
-        self.rewards, self.squares = (
-            np.bincount(self.row_of, self.shares * moments.rewards**k) for k in (1, 2)
-        )
+        self.rewards, self.squares = (tally(self.row_of, self.shares * moments.rewards**k) for k in (1, 2))
         # A step whose sequel was not logged can stand in only for the policy's last step.
         nest = [context[examples] for context in contexts]
         self.early, self.last = Cells(self, nest, self.known), Cells(self, nest, np.ones_like(self.known))
 
     def run(self, actions: Ints, discount: float, guesses: Floats) -> Replayed:
-        """Evaluate `actions` ([horizon, situations]). Where the log has nothing to go by, `guesses[step]` is earned."""
+        """Evaluate `actions`, [horizon, situations]. A choice never logged earns `guesses[step]`."""
         horizon, places = len(actions), np.arange(len(self.situations))
 
         def chosen_cells(step: int) -> tuple[Cells, Ints]:
@@ -93,7 +92,7 @@ class Replay:
         exposure, optimism = np.zeros_like(self.early.sizes), 0.0
         for step in range(horizon):
             cells, chosen = chosen_cells(step)
-            mass = np.bincount(chosen % len(cells.sizes), occupancy, len(cells.sizes))
+            mass = tally(chosen % len(cells.sizes), occupancy, len(cells.sizes))
             flow, weight, lost[step] = cells.spread @ mass, discount**step, mass[NONE]
             future = discount * values[step + 1, self.following]
             # Residuals are taken about the coarsest cell, since a fine one may hold a single step.
@@ -109,7 +108,7 @@ class Replay:
                 )
                 variances = cells.mean @ (self.squares + future * (2 * self.rewards + future)) - means**2
                 optimism += weight * dot(occupancy, _winners_curse(cells, chosen, means, variances))
-            occupancy = np.bincount(self.following, flow, len(places) + 1)[:-1]
+            occupancy = tally(self.following, flow, len(places) + 1)[:-1]
 
         sizes = np.maximum(self.last.sizes[self.last.coarsest], 2)
         unbiased = np.sqrt(sizes / (sizes - 1))

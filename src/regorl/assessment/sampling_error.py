@@ -2,16 +2,14 @@
 
 from statistics import NormalDist
 
-import numpy as np
-
-from regorl.support.arrays import Floats, Ints, dot
+from regorl.support.arrays import Floats, Ints, dot, tally
 
 MANY = 1_000
 
 
 def standard_error(influence: Floats, groups: Ints) -> float:
     """From each step's influence on an estimate, added up by group; never less than for independent steps."""
-    sums = np.bincount(groups, influence)
+    sums = tally(groups, influence)
     return max(dot(sums, sums) * len(sums) / (len(sums) - 1), dot(influence, influence)) ** 0.5
 
 

@@ -70,6 +70,10 @@ class Effect(Struct, frozen=True, forbid_unknown_fields=True):
     def size(self) -> int:
         return max(self.x, self.y) + 1
 
+    @property
+    def counts(self) -> bool:
+        return self.verb not in ("move", "swap", "reset")
+
     def targets(self, size: int) -> list[int]:
         """Where each of `size` states goes; NO_MOVE where the effect does not apply."""
         x, y = self.x, self.y
@@ -188,7 +192,7 @@ class Clock(Part, frozen=True, tag="clock"):
 
 
 class Table(Part, frozen=True, tag="table"):
-    """A full transition table. State 0 reads the opening event; an unlisted symbol leaves the state as it is."""
+    """A full transition table. State 0 reads the opening event. An unlisted symbol changes nothing."""
 
     fields: tuple[Index, ...]
     symbols: tuple[tuple[Code, ...], ...]  # the codes of `fields`

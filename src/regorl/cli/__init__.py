@@ -1,5 +1,7 @@
 """The command line. Each command is the function of its own name in its own file."""
 
+import atexit
+import gc
 import signal
 import sys
 from io import TextIOWrapper
@@ -53,6 +55,9 @@ def main() -> None:
         signal.signal(number, interrupt)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may be in any script
+    # Importing Numba and Polars makes many objects and no garbage, and the process is about to end anyway.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="regorl")
     except BaseException as error:

@@ -11,7 +11,7 @@ from regorl.support.arrays import scramble
 
 
 def sample(log: Log, steps: int, seed: int) -> Episodes:
-    """Whole episodes with about `steps` steps in all, in a random order, so that each prefix is a sample too."""
+    """Whole episodes of about `steps` steps in all, shuffled, so that each prefix is a sample too."""
     limit = min(int(steps / log.steps * 2**64), 2**64 - 1)
     drawn = Episodes.join(list(log.map(partial(_below, limit=limit, seed=seed))))
     order = ranks(drawn, seed)

@@ -14,7 +14,7 @@ from regorl.planning.policy import Policy
 from regorl.planning.transitions import Rows, Transitions, as_rows, feature_values
 from regorl.prediction.forecast import Edges, Forecast, forecast
 from regorl.prediction.targets import END, Dependencies, Feature
-from regorl.support.arrays import Floats, Ints, as_matrix, distinct, positions
+from regorl.support.arrays import Floats, Ints, as_matrix, distinct, positions, tally
 
 MOST_EXPANSIONS = 40  # how many steps beyond the logged states the planner looks
 MOST_EDGES = 3e6  # and how large that may make the MDP
@@ -74,9 +74,7 @@ def estimate(transitions: Transitions, dependencies: Dependencies, most_states: 
     rows = np.arange(len(following))
     arrivals = Edges(rows, positions(states, following), np.ones(len(rows)), len(rows))
     shape = len(states), transitions.actions
-    counts = np.bincount(
-        numbers * shape[1] + transitions.fields[ACTION], transitions.counts, shape[0] * shape[1]
-    )
+    counts = tally(numbers * shape[1] + transitions.fields[ACTION], transitions.counts, shape[0] * shape[1])
     mean, square = forecasts[0].means.reshape(2, *shape)
     variance, doubt = np.maximum(square - mean**2, 0), np.max(doubts, axis=0).reshape(shape)
     return Dynamics(
@@ -144,7 +142,7 @@ def _needed(automaton: Automaton, dependencies: Dependencies, position: int) -> 
 
 
 def _branch(rows: Rows, edges: Edges) -> tuple[Edges, Rows, Ints]:
-    """Pair each row with the columns that it leads to. Returns the edges to the distinct pairs, and the pairs."""
+    """Pair each row with its columns. Returns the edges to the distinct pairs, and both halves of those."""
     keys, _ = distinct(list(rows.values()), edges.height)
     pairs, examples = distinct([keys[edges.rows], edges.columns], len(edges.rows))
     paired = {key: codes[edges.rows[examples]] for key, codes in rows.items()}

@@ -56,7 +56,7 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return advice.rankings[bisect_right(advice.steps, step if step < self.horizon else 0) - 1]
 
     def choose(self, state: State, step: int, allowed: Container[int] | None = None) -> int:
-        """The most preferred of the allowed actions, then by the log's habits. UNKNOWN if it has none of them."""
+        """The best of the allowed actions, else the most usual. UNKNOWN if the log has none of them."""
         ranking = self.ranking(state, step)
         if allowed is None:
             return ranking[0]

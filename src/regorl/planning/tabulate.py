@@ -37,7 +37,7 @@ class PolicyBuilder:
         """States that never had an action to advise are left to the fallback."""
         self._close(np.arange(len(self.states)), 0)
         advice = tuple(
-            Advice(tuple(state), *zip(*reversed(changes), strict=True), tuple(counts))  # type: ignore[call-arg,arg-type]
+            Advice(tuple(state), *zip(*reversed(changes), strict=True), tuple(counts))  # type: ignore[call-arg]
             for state, changes, counts in zip(
                 self.states.tolist(), self.changes, self.counts.tolist(), strict=True
             )

@@ -12,7 +12,7 @@ from regorl.automaton.product import Automaton, Component
 from regorl.automaton.trace import Steps, trace
 from regorl.log.episodes import Episodes, Log
 from regorl.prediction.targets import Feature, outcomes
-from regorl.support.arrays import Floats, Ints, distinct
+from regorl.support.arrays import Floats, Ints, distinct, tally
 
 Rows = dict[Feature, Ints]  # a field's codes, or a component's states
 
@@ -39,7 +39,7 @@ class Transitions:
     allowed: Floats  # [actions, rows] how often each action was open; no rows if the log does not say
 
     def values(self, feature: Feature) -> Ints:
-        return feature_values({**as_rows(self.automaton, self.states), **self.fields}, feature)
+        return feature_values(as_rows(self.automaton, self.states) | dict(self.fields.items()), feature)
 
     def keeping(self, components: Sequence[Component]) -> "Transitions":
         """The counts for an automaton with only some of the components."""
@@ -51,7 +51,7 @@ class Transitions:
     def merged(self) -> "Transitions":
         """The same steps with equal rows added up."""
         numbers, rows = distinct([*self.states, *self.fields.values()], len(self.counts))
-        total = partial(np.bincount, numbers)
+        total = partial(tally, numbers)
         return replace(
             self,
             states=[state[rows] for state in self.states],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regorl.prediction.mixture import grow, sources
-from regorl.support.arrays import Flags, Floats, Ints, distinct, offsets_of, ranges
+from regorl.support.arrays import Flags, Floats, Ints, distinct, offsets_of, ranges, tally
 
 NEGLIGIBLE = 1e-3  # a share below this is left out
 
@@ -21,7 +21,7 @@ class Edges:
     height: int
 
     def __matmul__(self, values: Floats) -> Floats:
-        return np.bincount(self.rows, self.weights * values[self.columns], self.height)
+        return tally(self.rows, self.weights * values[self.columns], self.height)
 
     def take(self, rows: Ints) -> "Edges":
         lengths = np.bincount(self.rows, minlength=self.height)
@@ -59,8 +59,8 @@ class Forecast:
             np.concatenate([laws.columns, outcomes[shares.rows]]),
         ]
         cells, examples = distinct(pairs, len(pairs[0]))
-        chances = np.bincount(cells[: len(laws.rows)], laws.weights, len(examples))
-        return np.bincount(shares.rows, shares.weights * chances[cells[len(laws.rows) :]], shares.height)
+        chances = tally(cells[: len(laws.rows)], laws.weights, len(examples))
+        return tally(shares.rows, shares.weights * chances[cells[len(laws.rows) :]], shares.height)
 
     def dense(self, outcomes: int) -> Floats:
         """[queries, outcomes]"""
@@ -79,7 +79,7 @@ def forecast(
     row_of, rows = distinct([*features, outcomes], len(outcomes))
     query_of, unique = distinct(queries, asked)
     columns = [np.concatenate([f[rows], q[unique]]) for f, q in zip(features, queries, strict=True)]
-    weights, *totals = (np.bincount(row_of, values, len(rows) + len(unique)) for values in (counts, *sums))
+    weights, *totals = (tally(row_of, values, len(rows) + len(unique)) for values in (counts, *sums))
     outcomes = np.concatenate([outcomes[rows], np.full(len(unique), outcomes[0])])
 
     places, doubt = len(rows) + np.arange(len(unique)), np.zeros(len(unique))
@@ -91,14 +91,15 @@ def forecast(
         laws.append(
             (nodes + owners, outcomes[level.cell_rows[seen]], level.counts[seen] / level.totals[owners])
         )
-        means.append([np.bincount(level.nodes, total) / np.maximum(level.totals, 1) for total in totals])
+        means.append([tally(level.nodes, total) / np.maximum(level.totals, 1) for total in totals])
         nodes += len(level.totals)
 
     query, node, share = map(np.concatenate, zip(*shares, strict=True))
-    mixing = Edges.of(query, node, share / np.bincount(query, share)[query], len(unique)).take(query_of)
+    owner, outcome, frequency = map(np.concatenate, zip(*laws, strict=True))
+    mixing = Edges.of(query, node, share / tally(query, share)[query], len(unique)).take(query_of)
     return Forecast(
         mixing,
-        Edges.of(*map(np.concatenate, zip(*laws, strict=True)), nodes),  # type: ignore[call-arg]
+        Edges.of(owner, outcome, frequency, nodes),
         doubt[query_of],
         np.array([mixing @ np.concatenate(parts) for parts in zip(*means, strict=True)]),
     )

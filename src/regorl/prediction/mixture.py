@@ -14,7 +14,7 @@ from regorl.log.labels import UNKNOWN
 from regorl.prediction.splits import CONCENTRATIONS, Level, bayes_factors, mix, refine, root
 from regorl.support.arrays import Floats, Ints, distinct
 
-# Predictions lean on the parent less than the score does, so that an outcome that never happens reads as such.
+# Predictions lean on the parent less than the score does, so that "never" still reads as nearly never.
 PSEUDO_COUNTS = 0.5 * np.array(CONCENTRATIONS)
 
 
@@ -34,7 +34,7 @@ class Branches(NamedTuple):
 
 
 def grow(features: Sequence[Ints], outcomes: Ints, weights: Floats) -> Tree:
-    """The mixture for weighted rows. A row of weight 0 is a query: it gets a prediction and teaches nothing."""
+    """The mixture for weighted rows. A row of weight 0 is a query, which teaches nothing."""
     columns = [np.ascontiguousarray(feature, np.int64) for feature in features]
 
     def subtree(level: Level, depth: int) -> Tree:

@@ -143,7 +143,7 @@ def _log_add(first: float, second: float) -> float:
 
 @kernel
 def mix(factors: Floats, owners: Ints, below: Floats, skipped: Floats) -> tuple[Floats, Floats]:
-    """Each node's evidence, averaged over splitting it and not; and [nodes, concentrations] the split's chance.
+    """Each node's evidence, whether it splits or not; and [nodes, concentrations] the chance of a split.
 
     `below` is each child's own evidence, and `owners` its node. The nodes of a level follow one of the
     HABITS, and share the price of learning which.

@@ -48,7 +48,7 @@ def relevant(dependencies: Dependencies, always: set[int]) -> Dependencies:
 
 
 def outcomes(steps: Steps, columns: Iterable[int], full_length: int) -> dict[int, Ints]:
-    """Each target at each step, with the next observation on `columns`. UNKNOWN where a step does not teach it."""
+    """Each target at each step, the next observation on `columns`. UNKNOWN where a step teaches none."""
     found = {REWARD: steps[REWARD], END: ends(steps, full_length)}
     ended = steps.episodes.offsets[1:][steps.episodes.terminated(full_length)] - 1
     for column in columns:

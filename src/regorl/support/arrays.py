@@ -43,7 +43,7 @@ def _renumber(keys: NDArray[np.int64], bound: int, dense: int) -> tuple[NDArray[
 
 
 def dot(first: Floats, second: Floats) -> float:
-    """The inner product, without BLAS: its threads are slow to wake, and their number changes the rounding."""
+    """The inner product, without BLAS, whose threads are slow to wake and change the rounding."""
     return float(np.einsum("i,i", first, second))
 
 
@@ -53,6 +53,11 @@ def positions(known: Ints, rows: Ints) -> Ints:
     places = np.full(len(examples), len(known))
     places[numbers[: len(known)]] = np.arange(len(known))
     return places[numbers[len(known) :]]
+
+
+def tally(groups: Ints, weights: NDArray[Any], count: int = 0) -> Floats:
+    """The sum of each group's weights, for at least `count` groups."""
+    return np.bincount(groups, weights, count).astype(float, copy=False)
 
 
 def sum_by(groups: Ints, rows: NDArray[Any], count: int) -> NDArray[Any]:

@@ -11,7 +11,9 @@ from regorl.prediction.targets import Dependencies, components_of, relevant, wat
 from regorl.support.arrays import distinct
 
 MOST_COMPONENTS = 4
-MOST_PLANNED = 20_000  # combinations of the components' states and the observation
+MOST_PLANNED = (
+    20_000  # combinations of the components' states and the observation; twice this for one component
+)
 STEERS = 5.0  # nats of evidence that the logging policy looks at a column
 
 
@@ -26,9 +28,11 @@ class Bounds:
     def admits(self, dependencies: Dependencies) -> bool:
         kept = relevant(dependencies, set(self.watched(dependencies)))
         parts = components_of(kept)
-        sizes = [np.count_nonzero(np.bincount(self.evidence.states(part))) for part in parts]
+        sizes = [int(np.count_nonzero(np.bincount(self.evidence.states(part)))) for part in parts]
         planned = prod(sizes) * self._states({}, watched_columns(kept) | self.wanted)
-        small = not parts or (len(parts) <= MOST_COMPONENTS and planned <= MOST_PLANNED)
+        small = not parts or (
+            len(parts) <= MOST_COMPONENTS and planned <= MOST_PLANNED * (2 if len(parts) == 1 else 1)
+        )
         return small and (self.max_states == inf or self._states(kept, set()) <= self.max_states)
 
     def watched(self, dependencies: Dependencies) -> tuple[int, ...]:
@@ -51,9 +55,8 @@ class Bounds:
 
     def _steers(self, column: int) -> bool:
         steps, columns = self.evidence.steps, len(self.evidence.columns)
-        return columns == 1 or summarise([steps[before(column)]], steps[ACTION])[0].evidence[
-            0
-        ] > STEERS + log(columns)
+        tree, _ = summarise([steps[before(column)]], steps[ACTION])
+        return columns == 1 or bool(tree.evidence[0] > STEERS + log(columns))
 
     def _states(self, dependencies: Dependencies, columns: set[int]) -> int:
         """How many states the sample shows."""

@@ -13,13 +13,13 @@ from regorl.support.arrays import Flags, Floats
 from regorl.support.jit import kernel
 
 # A full prior wastes most of its mass on machines that are equivalent or useless, so lengths count in part.
-# With these rates, logs without memory yield a component in about 1 run of 50.
+# These rates are set by how seldom logs without memory may yield a component.
 ENTRY = 2.3  # for having one more component, of any kind
 RULE_RATE = 0.55  # also for lags, registers and clocks
 TABLE_RATE = 0.8
 RESTART = -1.0  # kept unless the log speaks against it
-RULE = 0.3
-FIELDS_FIXED = (0.1, 0.55, 0.28, 0.07)
+RULE = 0.3  # for having one more rule
+FIELDS_FIXED = (0.1, 0.55, 0.28, 0.07)  # the prior chance that a pattern fixes 0, 1, 2 or 3 fields
 VERBS = {
     "move": 0.25,
     "reset": 0.3,
@@ -45,14 +45,16 @@ def description_length(component: Component, steps: Steps, codes: dict[int, int]
         case Register(pattern=pattern):
             length = field + (1.5 + pattern_cost(pattern, codes) if pattern else 1.0)
         case Rules(rules):
-            size = component.size
-            length = size_cost(size) + sum(
-                RESTART
-                if rule == restart(codes)
-                else pattern_cost(rule.pattern, codes) + effect_cost(rule.effect, size)
-                for rule in rules
+            length = size_cost(component.size) + sum(
+                _rule_cost(rule, component.size, codes) for rule in rules
             )
     return RULE_RATE * length
+
+
+def _rule_cost(rule: Rule, size: int, codes: dict[int, int]) -> float:
+    if rule == restart(codes):
+        return RESTART
+    return pattern_cost(rule.pattern, codes) + effect_cost(rule.effect, size)
 
 
 def restart(codes: dict[int, int]) -> Rule:
@@ -71,14 +73,9 @@ def pattern_cost(pattern: Pattern, codes: dict[int, int]) -> float:
 
 def effect_cost(effect: Effect, size: int) -> float:
     """Naming a state costs little for the first, and for the last, which the machine's size gives away."""
-    named = {"move": (effect.x, effect.y), "swap": (effect.x, effect.y), "count back": ()}.get(
-        effect.verb, (effect.y,)
-    )
-    return (
-        RULE
-        - log(VERBS[effect.verb])
-        + log(size) * sum({size - 1: 0.4, 0: 0.1}.get(state, 1.2) for state in named)
-    )
+    named = [effect.x] * (effect.verb in ("move", "swap")) + [effect.y] * (effect.verb != "count back")
+    naming = sum({size - 1: 0.4, 0: 0.1}.get(state, 1.2) for state in named)
+    return RULE - log(VERBS[effect.verb]) + naming * log(size)
 
 
 @kernel

@@ -15,6 +15,8 @@ from regorl.support.arrays import Ints
 
 
 class Evidence:
+    """`columns` are those that vary, the `observed` ones first and the contexts after them."""
+
     def __init__(
         self, episodes: Episodes, vocabulary: Vocabulary, rewards: RewardClasses, full_length: int
     ) -> None:
@@ -27,9 +29,9 @@ class Evidence:
                 self.codes[after(position)] = len(column.labels)
         self.columns = [c for c in range(len(vocabulary.columns)) if self.codes[before(c)] > 1]
         self.outcomes = outcomes(self.steps, [c for c in self.columns if c < self.observed], full_length)
-        self.states, self.values, self.cost = cache(self._states), cache(self._values), cache(self._cost)
+        self.values, self.cost = cache(self._values), cache(self._cost)
 
-    def _states(self, component: Component) -> Ints:
+    def states(self, component: Component) -> Ints:
         return run(component, self.steps)[0]
 
     def _values(self, feature: Feature) -> Ints:

@@ -14,7 +14,7 @@ from regorl.automaton.events import REWARD
 from regorl.automaton.product import Component
 from regorl.automaton.trace import trace
 from regorl.learners.auto.bounds import Bounds
-from regorl.learners.auto.proposals import Proposer
+from regorl.learners.auto.proposing.proposer import Proposer
 from regorl.learners.auto.selection import placings
 from regorl.learners.learned import Settings
 from regorl.log.episodes import Log

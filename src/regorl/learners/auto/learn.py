@@ -7,7 +7,8 @@ from regorl.automaton.product import Automaton
 from regorl.learners.auto.bounds import Bounds
 from regorl.learners.auto.evidence import Evidence
 from regorl.learners.auto.hedge import hedge
-from regorl.learners.auto.proposals import Proposer
+from regorl.learners.auto.proposing.proposer import Proposer
+from regorl.learners.auto.proposing.templates import FEW_COLUMNS
 from regorl.learners.auto.rare import rich_sample
 from regorl.learners.auto.score import Scorer
 from regorl.learners.auto.search import search
@@ -33,8 +34,10 @@ def learn_auto(log: Log, settings: Settings, solver: Solver | None = None) -> Le
     bounds = Bounds(evidence, plain, settings.max_states)
 
     scorer.budget = SCORING_WORK * settings.effort
-    proposer = Proposer(evidence, scorer, bounds.trim(plain), settings.seed, settings.effort)
-    found = search(proposer, settings.effort, bounds.admits)
+    # Predicting a column can reveal memory, but among many only those that matter are worth the time.
+    searched = plain if len(evidence.columns) <= FEW_COLUMNS else relevant(plain, bounds.wanted)
+    proposer = Proposer(evidence, scorer, bounds.trim(searched), settings.seed, settings.effort)
+    found = plain | search(proposer, settings.effort, lambda trial: bounds.admits(plain | trial))
     scorer.budget = inf
 
     watched = bounds.watched(found)

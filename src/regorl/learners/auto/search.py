@@ -4,7 +4,7 @@ from collections.abc import Callable
 from operator import call
 
 from regorl.automaton.product import Component
-from regorl.learners.auto.proposals import Angle, Proposer
+from regorl.learners.auto.proposing.proposer import Angle, Proposer
 from regorl.learners.auto.score import Scorer
 from regorl.learners.auto.selection import NOTICEABLE, extend, settle
 from regorl.prediction.targets import Dependencies, components_of

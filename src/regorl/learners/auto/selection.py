@@ -37,7 +37,7 @@ def extend(
 def placings(
     scorer: Scorer, target: int, features: Features, component: Component, fields: tuple[int, ...]
 ) -> Iterator[Features]:
-    """Ways to put a component last: alone, with `fields` in case it matters only with them, or in another's place."""
+    """Ways to put a component last: alone, with `fields` that it may need, or in another's place."""
     if component in features:
         return
     wider = (

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regorl.learners.auto.costs import TABLE_RATE, moves_cost
-from regorl.learners.auto.guide import Guide, follow, gain
-from regorl.learners.auto.table_search import Alphabet
+from regorl.learners.auto.proposing.guide import Guide, follow, gain
+from regorl.learners.auto.proposing.table_search import Alphabet
 from regorl.support.arrays import Floats
 from regorl.support.jit import kernel
 

@@ -10,7 +10,7 @@ Stream = NDArray[np.uint64]
 
 
 def stream(seed: int) -> Stream:
-    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
 
 
 @kernel

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regorl.automaton.components import Table
-from regorl.learners.auto.guide import Guide
-from regorl.learners.auto.polish import correct, shrink
-from regorl.learners.auto.table_search import Alphabet
+from regorl.learners.auto.proposing.guide import Guide
+from regorl.learners.auto.proposing.polish import correct, shrink
+from regorl.learners.auto.proposing.table_search import Alphabet
 from regorl.support.arrays import Ints
 from regorl.support.jit import kernel
 
@@ -25,7 +25,7 @@ SPREAD = 1.5  # of the first moves' log weights. Sharp ones break the symmetry b
 def search_latent(
     guide: Guide, whole: Guide, alphabet: Alphabet, hidden: int, work: float, seed: int
 ) -> Table:
-    """A table from a model with `hidden` states, fitted for about `work` nanoseconds and checked on `whole`."""
+    """A table from a model of `hidden` states, fitted for about `work` nanoseconds, checked on `whole`."""
     random = np.random.default_rng(seed)
     beliefs = _fit(guide, alphabet, hidden, work, random)
     states = _cluster(np.sqrt(beliefs), min(2 * hidden, MOST_STATES), random)
@@ -38,7 +38,7 @@ def _fit(guide: Guide, alphabet: Alphabet, hidden: int, work: float, random: np.
     cell_count, starts = len(guide.term_starts), guide.context_starts
     context_of = np.repeat(np.arange(len(starts)), np.diff(starts, prepend=0))
     move_counts = np.exp(SPREAD * random.standard_normal((len(alphabet.codes), hidden, hidden), np.float32))
-    cell_counts = np.exp(random.standard_normal((cell_count, hidden), np.float32) / 2)
+    cell_counts: Reals = np.exp(random.standard_normal((cell_count, hidden), np.float32) / np.float32(2))
     move_counts *= np.float32(BATCH_STEPS / move_counts.sum())
     beliefs = np.empty((guide.steps, hidden), np.float32)
 
@@ -55,12 +55,13 @@ def _fit(guide: Guide, alphabet: Alphabet, hidden: int, work: float, random: np.
         move_counts *= kept
         cell_counts *= kept
         first = update % (len(edges) - 1)
-        offsets = (edges[first], edges[first + 1]) if update < updates else (0, edges[-1])
+        low, high = (edges[first], edges[first + 1]) if update < updates else (0, edges[-1])
         _expect(
             guide,
             alphabet.symbols,
             alphabet.openings,
-            *offsets,
+            low,
+            high,
             moves,
             laws,
             beliefs,
@@ -111,7 +112,7 @@ def _expect(
         for state in range(hidden):
             ahead[state] = 1
         for back in range(stop - start):
-            step = stop - back - np.uint64(1)
+            step = stop - back - np.uint64(1)  # type: ignore[assignment]
             row, symbol = step - start, symbols[step]
             for state in range(hidden):
                 weight, total = beliefs[step, state] * fits[row, state], np.float32(0)
@@ -133,7 +134,8 @@ def _expect(
 def _cluster(points: Reals, size: int, random: np.random.Generator) -> Ints:
     """k-means++ for points on the unit sphere."""
     some = points[: 200 * size]
-    centres, distances = [], np.ones(len(some))
+    centres: list[Reals] = []
+    distances = np.ones(len(some))
     while len(centres) < size and distances.sum() > 0.002 * len(some):
         centres.append(some[np.searchsorted(distances.cumsum(), random.random() * distances.sum())])
         distances = np.minimum(distances, np.maximum(1 - np.einsum("ij,j", some, centres[-1]), 0))

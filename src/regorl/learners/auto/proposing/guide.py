@@ -132,7 +132,7 @@ def follow(
 
 @kernel
 def gain(guide: Guide, states: NDArray[np.uint32], size: int, scratch: NDArray[np.uint32]) -> float:
-    """The log Bayes factor for letting the contexts split on `states`. `scratch` holds size × cells counts."""
+    """The log Bayes factor for splitting the contexts on `states`. `scratch` gets [size × cells] counts."""
     width = np.uint64(len(guide.term_starts))
     for index in range(np.uint64(size) * width):
         scratch[index] = 0

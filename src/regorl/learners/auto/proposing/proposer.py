@@ -11,17 +11,21 @@ from regorl.automaton.events import ACTION, REWARD, after, before
 from regorl.automaton.product import Component
 from regorl.learners.auto.costs import restart
 from regorl.learners.auto.evidence import Evidence
-from regorl.learners.auto.guide import Guide, build_guide, contexts
-from regorl.learners.auto.latent import search_latent
-from regorl.learners.auto.rule_search import find_patterns, search_rules
+from regorl.learners.auto.proposing.guide import Guide, build_guide, contexts
+from regorl.learners.auto.proposing.latent import search_latent
+from regorl.learners.auto.proposing.rule_parts import find_patterns
+from regorl.learners.auto.proposing.rule_search import search_rules
+from regorl.learners.auto.proposing.table_search import find_alphabet, search_table
+from regorl.learners.auto.proposing.templates import promise, templates
 from regorl.learners.auto.score import Scorer
-from regorl.learners.auto.table_search import find_alphabet, search_table
-from regorl.learners.auto.templates import promise, templates
 from regorl.prediction.targets import Dependencies, Feature, components_of, relevant, watched_columns, without
+from regorl.support.arrays import Ints
 
 WORK = 2.5e7  # of one job, in nanoseconds estimated from counts, so that a seed repeats
 SHORT, MEDIUM, WHOLE = 1_500, 6_000, 10**9  # the steps that a job looks at
 TEMPLATES_TRIED = 3
+HOPELESS = -2.0  # nats of promise
+MOST_SYMBOLS = 60  # of a table that is annealed
 
 
 class Angle(NamedTuple):
@@ -39,12 +43,14 @@ Job = tuple[Angle, Callable[[], Component]]
 
 
 class Proposer:
+    """`plain` is the best that can be done without memory, and `best` the best so far."""
+
     def __init__(
         self, evidence: Evidence, scorer: Scorer, plain: Dependencies, seed: int, effort: float
     ) -> None:
         self.evidence, self.scorer, self.plain, self.work = evidence, scorer, plain, WORK * effort
         # A machine that stands for the whole state needs no help from the observation.
-        self.bare = {
+        self.bare: Dependencies = {
             target: tuple(f for f in features if f in (ACTION, REWARD)) for target, features in plain.items()
         }
         self.random = np.random.default_rng(seed)
@@ -59,26 +65,23 @@ class Proposer:
         columns, steps = self._some_column(best), self.evidence.steps.count
         arrivals = self._arrivals(columns)
         seen = tuple(field for field in arrivals if field != REWARD)
-        # A model that used most of its hidden states probably wants more, and a large sample can afford them.
+        # A model that used most of its hidden states may want more, and a large sample can afford them.
         largest = max((part.size for part in earlier if isinstance(part, Table)), default=0)
-        wants_more = largest >= 10 or (turn > 0 and steps >= 4 * MEDIUM)
-        grown = wants_more * (48 if largest >= 28 else 32)
-        large = [
-            [(self.bare, seen, grown or 12), (self.plain, (*map(before, columns), *arrivals), 8)],
-            [
-                (self.bare, arrivals if not grown or turn % 4 == 3 else seen, grown or 16),
-                (self.plain, seen, 8),
-            ],
-        ]
-        for rest, fields, hidden in large[turn % 2]:
-            yield from self._latent(rest, fields, hidden, MEDIUM * (1 + (turn > 0)))
-        small = [
-            [(self.bare, seen, 6), (self.plain, (ACTION,), 5)],
-            [(self.bare, seen, 8), (self.plain, arrivals, 4)],
-        ]
-        for rest, fields, size in small[turn % 2] if turn or steps < 2 * MEDIUM else ():
-            if len(self._alphabet(fields).codes) <= 60:
-                yield self._table(Angle.of(rest), fields, size, SHORT)
+        grown = (largest >= 10 or (turn > 0 and steps >= 4 * MEDIUM)) * (48 if largest >= 28 else 32)
+        looked_at, annealed = MEDIUM * (1 + (turn > 0)), turn > 0 or steps < 2 * MEDIUM
+        if turn % 2 == 0:
+            yield from self._latent(self.bare, seen, grown or 12, looked_at)
+            yield from self._latent(self.plain, (*map(before, columns), *arrivals), 8, looked_at)
+            if annealed:
+                yield from self._table(self.bare, seen, 6, SHORT)
+                yield from self._table(self.plain, (ACTION,), 5, SHORT)
+        else:
+            yield from self._latent(
+                self.bare, seen if grown and turn % 4 == 1 else arrivals, grown or 16, looked_at
+            )
+            yield from self._latent(self.plain, seen, 8, looked_at)
+            yield from self._table(self.bare, seen, 8, SHORT)
+            yield from self._table(self.plain, arrivals, 4, SHORT)
 
     def additions(self, best: Dependencies, turn: int) -> Iterator[Job]:
         """Components to stand beside the memory so far."""
@@ -99,20 +102,20 @@ class Proposer:
             if not isinstance(part, Table):
                 yield self._rules(best, rest, None, index + 1)
             elif part.size <= 12 and self.evidence.steps.count <= 2 * MEDIUM:
-                yield self._table(Angle.of(without(best, part)), part.fields, part, WHOLE)
+                yield from self._table(without(best, part), part.fields, part, WHOLE)
         if len(parts) > 1:
             yield self._rules(best, self.plain, None, turn)
 
     def templates(self, best: Dependencies, discount: float = 1.0) -> list[tuple[Angle, Component]]:
         """The few lags, registers and clocks that promise most, at a discount on their cost."""
-        angles = [Angle.of(best), *(Angle.of(best, (ACTION, before(c))) for c in self.scorer.columns[:6])]
+        columns = dict.fromkeys([*sorted(watched_columns(relevant(best, set()))), *self.scorer.columns])
+        angles = [Angle.of(best), *(Angle.of(best, (ACTION, before(c))) for c in list(columns)[:4])]
         unused = [template for template in self._templates if template not in components_of(best)]
         gains = np.array([[self._promise(angle, template) for template in unused] for angle in angles])
-        promises = gains.max(axis=0) - discount * np.array(
-            [self.evidence.cost(template) for template in unused]
-        )
+        costs = np.array([self.evidence.cost(template) for template in unused])
+        promises = gains.max(axis=0) - discount * costs
         tried = np.argsort(-promises, kind="stable")[:TEMPLATES_TRIED]
-        return [(angles[gains[:, t].argmax()], unused[t]) for t in tried if promises[t] > -2]
+        return [(angles[gains[:, t].argmax()], unused[t]) for t in tried if promises[t] > HOPELESS]
 
     def restarts(self, best: Dependencies) -> Iterator[tuple[Angle, Component]]:
         """Each rule list with the restart rule in front. Rewards can be too rare for annealing to keep it."""
@@ -134,19 +137,23 @@ class Proposer:
         steps = WHOLE if start else (SHORT, MEDIUM)[index // 2 % 2]
         guide = self._guide(angle, steps, reward_only=index % 6 > 3)
         work = self.work * max(1, guide.steps / MEDIUM)  # a close look at many steps still needs its moves
-        fields = tuple(
-            sorted({*map(before, columns), *self._arrivals(columns), *(start.reads if start else ())})
+        fields = {*map(before, columns), *self._arrivals(columns), *(start.reads if start else ())}
+        return angle, partial(
+            search_rules, guide, self._patterns(tuple(sorted(fields))), start, work, self._seed()
         )
-        return angle, partial(search_rules, guide, self._patterns(fields), start, work, self._seed())
 
-    def _table(self, angle: Angle, fields: tuple[int, ...], start: int | Table, steps: int) -> Job:
-        guide, alphabet = self._guide(angle, steps), self._alphabet(fields)
-        return angle, partial(search_table, guide, alphabet, start, 2 * self.work, self._seed())
+    def _table(
+        self, rest: Dependencies, fields: tuple[int, ...], start: int | Table, steps: int
+    ) -> Iterator[Job]:
+        angle, alphabet = Angle.of(rest), self._alphabet(fields)
+        if len(alphabet.codes) <= MOST_SYMBOLS:
+            guide = self._guide(angle, steps)
+            yield angle, partial(search_table, guide, alphabet, start, 2 * self.work, self._seed())
 
     def _latent(self, rest: Dependencies, fields: tuple[int, ...], hidden: int, steps: int) -> Iterator[Job]:
-        """A hidden Markov model, if the sample has a few steps for each of its moves."""
+        """A hidden Markov model with up to `hidden` states, so that each of its moves has a few steps."""
         angle, alphabet = Angle.of(rest), self._alphabet(fields)
-        if 3 * hidden * len(alphabet.codes) <= self.evidence.steps.count:
+        if hidden := min(hidden, self.evidence.steps.count // (3 * len(alphabet.codes)) // 4 * 4):
             guides = self._guide(angle, steps if hidden <= 16 else WHOLE), self._guide(angle, WHOLE)
             work = self.work * max(1.5, hidden**2 / 80)
             yield angle, partial(search_latent, *guides, alphabet, hidden, work, self._seed())
@@ -165,14 +172,9 @@ class Proposer:
     def _seed(self) -> int:
         return int(self.random.integers(2**63))
 
-    def _find_contexts(self, angle: Angle) -> dict:
+    def _find_contexts(self, angle: Angle) -> dict[int, Ints]:
         return contexts(self.scorer, dict(angle.rest), angle.fields)
 
     def _build_guide(self, angle: Angle, steps: int, reward_only: bool = False) -> Guide:
-        found = self._contexts(angle)
-        return build_guide(
-            self.scorer,
-            self.evidence.steps.episodes.offsets,
-            {REWARD: found[REWARD]} if reward_only else found,
-            steps,
-        )
+        found, offsets = self._contexts(angle), self.evidence.steps.episodes.offsets
+        return build_guide(self.scorer, offsets, {REWARD: found[REWARD]} if reward_only else found, steps)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from regorl.automaton.components import Table
 from regorl.automaton.trace import Steps
-from regorl.learners.auto.chance import Stream, below, stream
 from regorl.learners.auto.costs import TABLE_RATE, column_cost
-from regorl.learners.auto.guide import Guide, follow, gain
+from regorl.learners.auto.proposing.chance import Stream, below, stream
+from regorl.learners.auto.proposing.guide import Guide, follow, gain
 from regorl.support.arrays import Ints, distinct
 from regorl.support.jit import kernel
 
@@ -45,9 +45,9 @@ def search_table(guide: Guide, alphabet: Alphabet, start: int | Table, work: flo
         events = dict(zip(alphabet.fields, alphabet.codes.T, strict=True))
         table = start.advance(np.arange(start.size)[:, None], events).T
     moves, heat = int(work / (guide.work(table.shape[1]) + 200)), 1.0 if isinstance(start, int) else 0.4
-    table = np.ascontiguousarray(table, np.uint8)
+    first = np.ascontiguousarray(table, np.uint8)
     return alphabet.table(
-        _anneal(guide, alphabet.symbols, alphabet.openings, table, heat, moves, stream(seed))
+        _anneal(guide, alphabet.symbols, alphabet.openings, first, heat, moves, stream(seed))
     )
 
 
