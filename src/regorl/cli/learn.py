@@ -25,7 +25,7 @@ def learn(
     epsilon: Annotated[float | None, Option(help="The accuracy, in return, for published methods.")] = None,
     discount: Annotated[float, Option(help="What a reward is worth for each step that it is later.")] = 1.0,
     effort: Annotated[float, Option(help="Multiplies the length of the search for memory.")] = 1.0,
-    max_states: Annotated[int | None, Option(help="The most states that the memory may have.")] = None,
+    max_states: Annotated[int | None, Option(help="The most states that the model may have.")] = None,
     max_concentrability: Annotated[float | None, Option(help="A bound on C*, for adact-h-a.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster.")] = None,
     as_json: AsJson = False,

@@ -16,7 +16,7 @@ from regorl.support.jit import kernel
 # These rates are set by how seldom logs without memory may yield a component.
 ENTRY = 2.3  # for having one more component, of any kind
 RULE_RATE = 0.55  # also for lags, registers and clocks
-TABLE_RATE = 0.8
+TABLE_RATE = 0.6
 RESTART = -1.0  # kept unless the log speaks against it
 RULE = 0.3  # for having one more rule
 FIELDS_FIXED = (0.1, 0.55, 0.28, 0.07)  # the prior chance that a pattern fixes 0, 1, 2 or 3 fields

@@ -37,7 +37,9 @@ def _fit(guide: Guide, alphabet: Alphabet, hidden: int, work: float, random: np.
     """Stepwise expectation-maximisation. Returns [steps, hidden], the belief before each step."""
     cell_count, starts = len(guide.term_starts), guide.context_starts
     context_of = np.repeat(np.arange(len(starts)), np.diff(starts, prepend=0))
-    move_counts = np.exp(SPREAD * random.standard_normal((len(alphabet.codes), hidden, hidden), np.float32))
+    move_counts: Reals = np.exp(
+        np.float32(SPREAD) * random.standard_normal((len(alphabet.codes), hidden, hidden), np.float32)
+    )
     cell_counts: Reals = np.exp(random.standard_normal((cell_count, hidden), np.float32) / np.float32(2))
     move_counts *= np.float32(BATCH_STEPS / move_counts.sum())
     beliefs = np.empty((guide.steps, hidden), np.float32)
@@ -49,8 +51,8 @@ def _fit(guide: Guide, alphabet: Alphabet, hidden: int, work: float, random: np.
         # The floors keep every move possible, and the arithmetic out of slow subnormal numbers.
         move_counts += np.float32(0.001 / hidden)
         cell_counts += np.float32(0.003)
-        moves = move_counts / np.einsum("xab->xa", move_counts)[:, :, None]
-        laws = cell_counts / np.add.reduceat(cell_counts, np.append(0, starts[:-1]))[context_of]
+        moves: Reals = move_counts / np.einsum("xab->xa", move_counts)[:, :, None]
+        laws: Reals = cell_counts / np.add.reduceat(cell_counts, np.append(0, starts[:-1]))[context_of]
         kept = np.float32(1 - FORGOTTEN * (1 - 0.8 * update / (updates + 1)) if len(edges) > 2 else 0)
         move_counts *= kept
         cell_counts *= kept

@@ -136,10 +136,9 @@ class Proposer:
         angle = Angle.of(rest, (ACTION, *map(before, columns[: index % 2])))
         steps = WHOLE if start else (SHORT, MEDIUM)[index // 2 % 2]
         guide = self._guide(angle, steps, reward_only=index % 6 > 3)
-        work = self.work * max(1, guide.steps / MEDIUM)  # a close look at many steps still needs its moves
         fields = {*map(before, columns), *self._arrivals(columns), *(start.reads if start else ())}
         return angle, partial(
-            search_rules, guide, self._patterns(tuple(sorted(fields))), start, work, self._seed()
+            search_rules, guide, self._patterns(tuple(sorted(fields))), start, self.work, self._seed()
         )
 
     def _table(

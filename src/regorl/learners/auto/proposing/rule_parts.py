@@ -60,14 +60,18 @@ def all_effects() -> tuple[list[Effect], Effects]:
 def find_patterns(evidence: Evidence, fields: tuple[int, ...]) -> tuple[list[Pattern], Patterns]:
     """The patterns over `fields` that fit logged steps. Of those that fit the same ones, the simplest."""
     symbols, examples = distinct([evidence.steps[field] for field in fields], evidence.steps.count)
-    found = list(_fitting({field: evidence.steps[field][examples] for field in fields}, np.bincount(symbols)))
+    frequency = np.bincount(symbols)
+    found = list(_fitting({field: evidence.steps[field][examples] for field in fields}, frequency))
     found.sort(key=lambda entry: -pattern_cost(entry[0], evidence.codes))
     patterns, matched = zip(
         *{fitted.tobytes(): (pattern, fitted) for pattern, fitted in found}.values(), strict=True
     )
     costs = np.array([pattern_cost(pattern, evidence.codes) for pattern in patterns])
     starts = offsets_of(np.array([len(fitted) for fitted in matched])).astype(np.uint64)
-    chances = np.cumsum(np.exp(-0.8 * costs))  # flatter than the prior, so that rare patterns get tried
+    # Patterns are proposed by their prior, flattened, and among many labels also by how often they fit.
+    shares = [frequency[fitted].sum() / len(symbols) for fitted in matched]
+    common = np.array(shares) / 8.0 ** np.array([max(len(pattern), 1) for pattern in patterns])
+    chances = np.cumsum(np.maximum(np.exp(-0.8 * costs), common))
     arrays = starts, np.concatenate(matched).astype(np.uint64), costs, chances
     return list(patterns), Patterns(symbols.astype(np.uint32), len(examples), *arrays)
 

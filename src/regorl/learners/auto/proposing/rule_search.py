@@ -14,6 +14,8 @@ from regorl.support.arrays import Ints
 from regorl.support.jit import kernel
 
 MOST_RULES = 12
+SLOW_MOVE = 12_000  # nanoseconds. A run of slower moves still needs enough of them,
+MOST_OVERTIME = 6  # and gets up to this many times its work
 
 
 def search_rules(
@@ -27,7 +29,8 @@ def search_rules(
         if rule.pattern in patterns and rule.effect in effects
     ]
     rules = np.array(first, np.int64).reshape(-1, 2)
-    moves = int(work / (guide.work(4) + 12 * pattern_arrays.symbol_count + 300))
+    one_move = guide.work(4) + 12 * pattern_arrays.symbol_count + 300
+    moves = int(work / one_move * min(max(one_move / SLOW_MOVE, 1), MOST_OVERTIME))
     found = _anneal(guide, pattern_arrays, effect_arrays, rules, moves, stream(seed))
     return _renumbered([Rule(patterns[pattern], effects[effect]) for pattern, effect in found])
 
