@@ -59,7 +59,7 @@ def learn(
         raise RegorlError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
     if method == "auto" and (test or max_concentrability):
         raise RegorlError("test and max_concentrability belong to the published methods: choose a method")
-    with cluster(client), working("Looking for memory") as say:
+    with cluster(client), working("Looking for memory (a first run also compiles)") as say:
         notes: tuple[str, ...] = ()
         if not isinstance(log, Log):
             from regorl.log.read import read_log

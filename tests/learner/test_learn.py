@@ -118,3 +118,15 @@ def test_any_small_log_gives_a_model_that_keeps_to_logged_actions(tmp_path_facto
         np.mean([sum(s[2] for s in episode[:horizon]) for episode in episodes])
     )
     assert model.evaluate(log_of(episodes)).value == found.value
+
+
+def test_grouping_observations_is_not_memory():
+    draws = np.random.default_rng(0).integers(40, size=(4000, 2)).tolist()
+    log = log_of([[(seen, action % 2, float((seen + action) % 2))] for seen, action in draws])
+    assert regorl.learn(log).automaton.components == ()
+
+
+def test_too_many_choices_are_refused():
+    log = log_of([[(f"item {number}", number % 900, 0.0)] for number in range(2000)])
+    with pytest.raises(regorl.RegorlError, match="2,000 states with 900 actions"):
+        regorl.learn(log, effort=0.02)

@@ -15,7 +15,7 @@ from regorl.support.workers import THREADS
 
 WINDOWS = (1, 2, 4)  # how many recent steps the richer replays match
 DOUBT = 0.6  # the part of a richer replay's margin that counts while it agrees with the plain one
-MOST_WORK = 2e7  # contexts × horizon in one replay
+MOST_WORK = 2e7  # contexts × horizon, or × actions, in a richer replay
 
 
 @dataclass(frozen=True)
@@ -74,16 +74,17 @@ def _hull(
 def _nests(moments: Moments, horizon: int) -> Iterator[list[Ints]]:
     """The state alone; then with recent steps, with the step's number, and with the unwatched columns."""
     nest, depth = [moments.state], min(max(WINDOWS), horizon - 1)
+    affordable = MOST_WORK / max(horizon, 4 * moments.actions)
     yield nest
     for back in range(1, depth + 1):
         nest = [*nest, distinct([nest[-1], moments.step_back(back)], moments.count)[0]]
-        if nest[-1].max() * horizon > MOST_WORK:
+        if nest[-1].max() > affordable:
             break
         if back in WINDOWS or back == depth:
             yield nest
     for feature in (moments.times, moments.all_seen):
         finer = distinct([moments.state, feature], moments.count)[0]
-        if moments.state.max() < finer.max() <= MOST_WORK / horizon:
+        if moments.state.max() < finer.max() <= affordable:
             yield [moments.state, finer]
 
 

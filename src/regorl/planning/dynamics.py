@@ -8,7 +8,7 @@ import numpy as np
 from regorl.automaton.events import ACTION, REWARD, after, before
 from regorl.automaton.product import Automaton
 from regorl.errors import RegorlError
-from regorl.limits import MAX_STATES
+from regorl.limits import MAX_CHOICES, MAX_STATES
 from regorl.log.labels import UNKNOWN
 from regorl.planning.policy import Policy
 from regorl.planning.transitions import Rows, Transitions, as_rows, feature_values
@@ -63,6 +63,11 @@ def estimate(transitions: Transitions, dependencies: Dependencies, most_states: 
             f"the model would have {len(examples):,} states, and the limit is {MAX_STATES:,}: "
             "use fewer or coarser observation columns"
         )
+    if len(examples) * transitions.actions > MAX_CHOICES:
+        raise RegorlError(
+            f"{len(examples):,} states with {transitions.actions:,} actions each are more than the limit of "
+            f"{MAX_CHOICES:,} choices: use fewer actions, or coarser observations"
+        )
     logged = as_matrix(transitions.states, len(numbers))[examples]
     states, (forecasts, stages, following) = _reach(logged, transitions, dependencies, most_states)
 
@@ -88,7 +93,9 @@ def _reach(
     states, unfolded = logged, _unfold(logged, transitions, dependencies)
     edges = sum(len(stage.rows) for stage in unfolded.stages) + 1
     most_states, following = (
-        min(most_states, MAX_STATES, int(MOST_EDGES / edges * len(logged))),
+        min(
+            most_states, MAX_STATES, MAX_CHOICES // transitions.actions, int(MOST_EDGES / edges * len(logged))
+        ),
         unfolded.following,
     )
     for _ in range(MOST_EXPANSIONS):

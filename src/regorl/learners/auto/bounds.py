@@ -6,6 +6,7 @@ import numpy as np
 
 from regorl.automaton.events import ACTION, before, column_of
 from regorl.learners.auto.evidence import Evidence
+from regorl.limits import MAX_CHOICES
 from regorl.prediction.mixture import summarise
 from regorl.prediction.targets import Dependencies, components_of, relevant, watched_columns
 from regorl.support.arrays import distinct
@@ -30,10 +31,13 @@ class Bounds:
         parts = components_of(kept)
         sizes = [int(np.count_nonzero(np.bincount(self.evidence.states(part)))) for part in parts]
         planned = prod(sizes) * self._states({}, watched_columns(kept) | self.wanted)
-        small = not parts or (
-            len(parts) <= MOST_COMPONENTS and planned <= MOST_PLANNED * (2 if len(parts) == 1 else 1)
+        most = min(MOST_PLANNED * (2 if len(parts) == 1 else 1), MAX_CHOICES // self.evidence.codes[ACTION])
+        small = not parts or (len(parts) <= MOST_COMPONENTS and planned <= most)
+        # A table that only groups the current observations remembers nothing.
+        remembers = not parts or self._states(kept, set()) > self._states({}, watched_columns(kept))
+        return (
+            small and remembers and (self.max_states == inf or self._states(kept, set()) <= self.max_states)
         )
-        return small and (self.max_states == inf or self._states(kept, set()) <= self.max_states)
 
     def watched(self, dependencies: Dependencies) -> tuple[int, ...]:
         """The columns that bear on the return, and the wanted ones if `max_states` leaves room."""

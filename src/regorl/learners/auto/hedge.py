@@ -36,9 +36,7 @@ def hedge(base: Plan, log: Log, proposer: Proposer, bounds: Bounds, settings: Se
     evidence, automaton = proposer.evidence, base.dynamics.automaton
     steps, best, best_margin = evidence.steps, base, 0.0
     logged = steps.episodes.rewards.sum() / log.episodes / automaton.rewards.unit
-    for part, dependencies in _near_misses(proposer, base.dependencies):
-        if not (watched_columns(dependencies) <= set(automaton.watched) and bounds.admits(dependencies)):
-            continue
+    for part, dependencies in near_misses(proposer, bounds, base.dependencies):
         larger = replace(automaton, components=(*automaton.components, part))
         states, _ = trace(larger, steps)
         if len(distinct(states, steps.count)[1]) > min(steps.count / SUPPORT, bounds.max_states):
@@ -56,7 +54,10 @@ def hedge(base: Plan, log: Log, proposer: Proposer, bounds: Bounds, settings: Se
     return best
 
 
-def _near_misses(proposer: Proposer, found: Dependencies) -> Iterator[tuple[Component, Dependencies]]:
+def near_misses(
+    proposer: Proposer, bounds: Bounds, found: Dependencies
+) -> Iterator[tuple[Component, Dependencies]]:
+    """Lags, registers and clocks that nearly pay, the best first, each with the dependencies that use it."""
     for angle, part in proposer.templates(found, DISCOUNT):
         hedged = dict(found)
         for target, features in found.items():
@@ -65,5 +66,9 @@ def _near_misses(proposer: Proposer, found: Dependencies) -> Iterator[tuple[Comp
             placed = max((o for o in options if {REWARD, *o} >= set(features)), key=fit, default=features)
             if fit(placed) > fit(features) - TOLERATED and proposer.scorer.varies[target]:
                 hedged[target] = placed
-        if hedged != found:
+        if (
+            hedged != found
+            and watched_columns(hedged) <= set(bounds.watched(found))
+            and bounds.admits(hedged)
+        ):
             yield part, hedged

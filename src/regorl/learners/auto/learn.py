@@ -2,17 +2,17 @@
 
 from math import inf
 
-from regorl.automaton.events import ACTION, column_of
-from regorl.automaton.product import Automaton
+from regorl.automaton.events import ACTION, before, column_of
+from regorl.automaton.product import Automaton, Component
 from regorl.learners.auto.bounds import Bounds
 from regorl.learners.auto.evidence import Evidence
-from regorl.learners.auto.hedge import hedge
+from regorl.learners.auto.hedge import hedge, near_misses
 from regorl.learners.auto.proposing.proposer import Proposer
 from regorl.learners.auto.proposing.templates import FEW_COLUMNS
 from regorl.learners.auto.rare import rich_sample
 from regorl.learners.auto.score import Scorer
 from regorl.learners.auto.search import search
-from regorl.learners.auto.selection import no_memory, settle
+from regorl.learners.auto.selection import extend, no_memory, settle
 from regorl.learners.learned import Learned, Settings
 from regorl.log.episodes import Log
 from regorl.planning.cautious import Plan, plan
@@ -21,6 +21,7 @@ from regorl.planning.transitions import Transitions, count_transitions
 from regorl.prediction.targets import Dependencies, components_of, relevant, without
 
 SAMPLE_STEPS = 32_000
+SPARE_SIZE = 256  # states of a near miss that is counted on the whole log
 HEDGED = 2  # a memory of more components than this gets no hedge
 SCORING_WORK = 1e9  # nanoseconds, estimated from sizes
 
@@ -41,16 +42,20 @@ def learn_auto(log: Log, settings: Settings, solver: Solver | None = None) -> Le
     scorer.budget = inf
 
     watched = bounds.watched(found)
-    found = relevant(found, set(watched))
-    transitions = count_transitions(
-        log, Automaton(tuple(components_of(found)), watched, rewards), evidence.full_length
+    found, sampled = relevant(found, set(watched)), len(episodes) < log.episodes
+    # What nearly pays on a sample may well pay on the whole log.
+    spare = (
+        [part for part, _ in near_misses(proposer, bounds, found) if part.size <= SPARE_SIZE][:1]
+        if sampled
+        else []
     )
-    if len(episodes) < log.episodes:
-        scorer = _on_counts(transitions, evidence)
-        found = settle(scorer, found)
+    automaton = Automaton((*components_of(found), *spare), watched, rewards)
+    transitions = count_transitions(log, automaton, evidence.full_length)
+    if sampled:
+        scorer, found = _confirm(found, spare, transitions, evidence)
         transitions = transitions.keeping(components_of(found))
     planned = plan(transitions, found, settings)
-    if 1 <= len(components_of(found)) <= HEDGED and len(episodes) == log.episodes and solver is None:
+    if 1 <= len(components_of(found)) <= HEDGED and not sampled and solver is None:
         planned = hedge(planned, log, proposer, bounds, settings)
 
     automaton, found = planned.dynamics.automaton, planned.dependencies
@@ -63,11 +68,16 @@ def learn_auto(log: Log, settings: Settings, solver: Solver | None = None) -> Le
     )
 
 
-def _on_counts(transitions: Transitions, evidence: Evidence) -> Scorer:
-    """A scorer for the whole log, which can weigh the components found but no others."""
+def _confirm(
+    found: Dependencies, spare: list[Component], transitions: Transitions, evidence: Evidence
+) -> tuple[Scorer, Dependencies]:
+    """Weigh the components and the columns again, on the whole log."""
     outcomes = {target: codes for target, codes in transitions.fields.items() if target != ACTION}
     watched = list(transitions.automaton.watched)
-    return Scorer(outcomes, transitions.values, evidence.cost, watched, transitions.counts)
+    scorer = Scorer(outcomes, transitions.values, evidence.cost, watched, transitions.counts)
+    for part in spare:
+        found = extend(scorer, found, part, (ACTION, *map(before, watched)))
+    return scorer, settle(scorer, found)
 
 
 def _memoryless(planned: Plan, transitions: Transitions, plain: Dependencies, settings: Settings) -> Plan:

@@ -52,7 +52,8 @@ def _fit(guide: Guide, alphabet: Alphabet, hidden: int, work: float, random: np.
         move_counts += np.float32(0.001 / hidden)
         cell_counts += np.float32(0.003)
         moves: Reals = move_counts / np.einsum("xab->xa", move_counts)[:, :, None]
-        laws: Reals = cell_counts / np.add.reduceat(cell_counts, np.append(0, starts[:-1]))[context_of]
+        totals: Reals = np.add.reduceat(cell_counts, np.append(0, starts[:-1]))
+        laws = cell_counts / totals[context_of]
         kept = np.float32(1 - FORGOTTEN * (1 - 0.8 * update / (updates + 1)) if len(edges) > 2 else 0)
         move_counts *= kept
         cell_counts *= kept
