@@ -5,11 +5,11 @@ from math import inf
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-from regorl.assessment.assess import assess
+from regorl.assessment.assess import assess, assessed_sample
 from regorl.errors import RegorlError
 from regorl.explain.examples import find_examples
 from regorl.learners.learned import Learned, Settings
-from regorl.learners.sample import sample
+from regorl.learners.sample import first_steps
 from regorl.limits import MAX_HORIZON
 from regorl.log.episodes import Log
 from regorl.model.model import Model
@@ -97,6 +97,7 @@ def learn(
 
 def _model(log: Log, learned: Learned, settings: Settings, method: str) -> Model:
     automaton, policy, memoryless = learned.automaton, learned.policy, learned.memoryless
+    episodes = assessed_sample(log)
     training = Training(
         method,
         settings.seed,
@@ -107,9 +108,17 @@ def _model(log: Log, learned: Learned, settings: Settings, method: str) -> Model
         log.longest,
         learned.evidence,
         learned.notes,
-        find_examples(automaton, sample(log, EXAMPLE_STEPS, settings.seed)),
+        find_examples(automaton, first_steps(episodes, EXAMPLE_STEPS)),
     )
-    assessment = assess(log, automaton, policy, memoryless, delta=settings.delta, discount=settings.discount)
+    assessment = assess(
+        log,
+        automaton,
+        policy,
+        memoryless,
+        delta=settings.delta,
+        discount=settings.discount,
+        episodes=episodes,
+    )
     return Model(log.vocabulary, log.roles, automaton, policy, memoryless, training, assessment)
 
 

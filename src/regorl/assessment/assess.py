@@ -10,12 +10,16 @@ from regorl.assessment.result import Assessment, Estimate
 from regorl.assessment.sampling_error import margin_factor, standard_error
 from regorl.automaton.product import Automaton
 from regorl.learners.sample import sample
-from regorl.log.episodes import Log
+from regorl.log.episodes import Episodes, Log
 from regorl.planning.policy import Policy
 
 MOST_STEPS = 100_000  # a larger log is assessed on a sample
 ROUNDING = 1e-9
 FAINTEST = 1 / 30  # a gain this small beside its margin gives no idea of the data needed
+
+
+def assessed_sample(log: Log) -> Episodes:
+    return sample(log, MOST_STEPS, seed=1)
 
 
 def assess(
@@ -26,10 +30,14 @@ def assess(
     *,
     delta: float,
     discount: float,
+    episodes: Episodes | None = None,
     history: bool = False,
 ) -> Assessment:
-    """Assess `policy` on a log in its vocabulary. With `history`, also check whether history matters."""
-    horizon, episodes = policy.horizon, sample(log, MOST_STEPS, seed=1)
+    """Assess `policy` on a log in its vocabulary. With `history`, also check whether history matters.
+
+    `episodes` is `assessed_sample(log)`, if the caller has it already.
+    """
+    horizon, episodes = policy.horizon, episodes or assessed_sample(log)
     moments = Moments(episodes, automaton, len(log.vocabulary.action.labels), max(horizon, log.longest))
     unit = moments.unit
     logged = baseline(log, horizon, discount, unit)

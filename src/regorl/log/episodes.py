@@ -126,8 +126,16 @@ class Log:
         """One pass: `function` of each batch, in the batches' order."""
         return in_parallel(partial(_on_batch, function), self.batches)
 
+    def read(self) -> Iterator[Episodes]:
+        """Each batch, read a little ahead."""
+        return self.map(_itself)
+
     def __repr__(self) -> str:
         return f"<Log of {self.episodes:,} episodes, {self.steps:,} steps>"
+
+
+def _itself(batch: Episodes) -> Episodes:
+    return batch
 
 
 def _on_batch(function: Callable[[Episodes], Result], batch: Batch) -> Result:

@@ -79,9 +79,9 @@ class Model(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """An assessment of this policy on another log."""
         from regorl.assessment.assess import assess
 
-        settings = {"delta": self.training.delta, "discount": self.training.discount}
+        read, delta, discount = self.read(log, **roles), self.training.delta, self.training.discount
         return assess(
-            self.read(log, **roles), self.automaton, self.policy, self.memoryless, history=True, **settings
+            read, self.automaton, self.policy, self.memoryless, delta=delta, discount=discount, history=True
         )
 
     def save(self, path: str | PathLike[str]) -> None:

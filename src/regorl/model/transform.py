@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import starmap
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,17 +19,19 @@ if TYPE_CHECKING:
     from regorl.model.model import Model
 
 
+ROWS_AT_ONCE = 500_000
+
+
 def transformed(model: "Model", log: Log) -> pl.DataFrame:
     """The whole of a log that is in the model's codes, in the order of its source."""
-    frames, positions = zip(*_batches(model, log), strict=True)
-    return _ordered(pl.concat(frames), np.concatenate(positions))
+    return pl.concat(_in_source_order(_batches(model, log)))
 
 
-def streamed(model: "Model", log: Log) -> Iterable[pl.DataFrame]:
-    """The same, but a batch at a time if the log is too large for memory. Each batch is then in order."""
+def streamed(model: "Model", log: Log) -> Iterator[pl.DataFrame]:
+    """The same in pieces. If the log is too large for memory, only each batch is in order."""
     if all(isinstance(batch, Episodes) for batch in log.batches):
-        return [transformed(model, log)]
-    return starmap(_ordered, _batches(model, log))
+        return _in_source_order(_batches(model, log))
+    return chain.from_iterable(_in_source_order([batch]) for batch in _batches(model, log))
 
 
 def state_numbers(model: "Model", episodes: Episodes) -> tuple[Ints, Ints]:
@@ -48,7 +50,7 @@ def state_numbers(model: "Model", episodes: Episodes) -> tuple[Ints, Ints]:
 def _batches(model: "Model", log: Log) -> Iterator[tuple[pl.DataFrame, Ints]]:
     """Each batch's rows, and their positions in the source."""
     done = rows = 0
-    for episodes in log.map(_itself):
+    for episodes in log.read():
         frame = to_frame(episodes, log.vocabulary, log.roles, first_episode=done)
         names = ["state", "next_state"]
         while set(map(loosely, names)) & set(map(loosely, frame.columns)):
@@ -58,12 +60,10 @@ def _batches(model: "Model", log: Log) -> Iterator[tuple[pl.DataFrame, Ints]]:
         done, rows = done + len(episodes), rows + len(frame)
 
 
-def _itself(episodes: Episodes) -> Episodes:
-    return episodes
-
-
-def _ordered(frame: pl.DataFrame, positions: Ints) -> pl.DataFrame:
-    return frame[np.argsort(positions, kind="stable")]
+def _in_source_order(batches: Iterable[tuple[pl.DataFrame, Ints]]) -> Iterator[pl.DataFrame]:
+    frames, positions = zip(*batches, strict=True)
+    whole, order = pl.concat(frames), pl.Series(np.concatenate(positions)).arg_sort()
+    return (whole[order[first : first + ROWS_AT_ONCE]] for first in range(0, len(order), ROWS_AT_ONCE))
 
 
 def _as_known(episodes: Episodes, vocabulary: Vocabulary) -> Episodes:

@@ -73,12 +73,8 @@ def solve_with(solver: Solver, log: Log, automaton: Automaton, settings: Setting
 
 
 def in_memory(log: Log) -> Episodes:
-    batches = list(log.map(_itself))
+    batches = list(log.read())
     return batches[0] if len(batches) == 1 else Episodes.join(batches)
-
-
-def _itself(batch: Episodes) -> Episodes:
-    return batch
 
 
 def draws(keys: NDArray[np.uint64], seed: int, stream: int) -> NDArray[np.uint64]:

@@ -28,6 +28,7 @@ DISCOUNT = 0.25  # on a near miss's description length
 TOLERATED = 1.0  # nats of fit that a target may lose to it
 SUPPORT = 8  # steps for each state of the larger model
 MATERIAL = 0.05  # of the policy's gain over the log
+MOST_EDGES = 200_000  # of an MDP that is worth planning several more times
 ODDS = 2.0  # against its being real
 
 
@@ -35,6 +36,8 @@ def hedge(base: Plan, log: Log, proposer: Proposer, bounds: Bounds, settings: Se
     """The plan with the near miss that pays best, or `base`."""
     evidence, automaton = proposer.evidence, base.dynamics.automaton
     steps, best, best_margin = evidence.steps, base, 0.0
+    if sum(len(stage.rows) for stage in base.dynamics.stages) > MOST_EDGES:
+        return base
     logged = steps.episodes.rewards.sum() / log.episodes / automaton.rewards.unit
     for part, dependencies in near_misses(proposer, bounds, base.dependencies):
         larger = replace(automaton, components=(*automaton.components, part))

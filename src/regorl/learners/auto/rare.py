@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from regorl.automaton.events import ACTION, REWARD, before
 from regorl.automaton.product import RewardClasses
@@ -13,7 +12,7 @@ from regorl.automaton.trace import Steps
 from regorl.learners.rewards import MOST_EXACT, reward_classes
 from regorl.learners.sample import first_steps, ranks, sample
 from regorl.log.episodes import Episodes, Log
-from regorl.support.arrays import Floats, Ints
+from regorl.support.arrays import Floats, Ints, dot
 
 ENOUGH = 100  # occurrences of an event that the sample should hold
 RARE_SHARE = 0.4  # the most that rare events may add to the sample
@@ -30,18 +29,17 @@ def rich_sample(log: Log, steps: int, seed: int) -> tuple[Episodes, RewardClasse
     if len(even) == log.episodes:
         return even, reward_classes(even.rewards)
     rewards = reward_classes(even.rewards)
-    if rewards.exact:  # a reward that the sample lacks needs a class too
-        rewards = reward_classes(
-            np.concatenate([even.rewards, *log.map(partial(_other_rewards, known=rewards.means))])
-        )
-    counts = sum(log.map(partial(_count_events, rewards=rewards)))
-    wanted = ENOUGH / np.maximum(counts, 1)
+    counts, others = _census(log, rewards)
+    if rewards.exact and len(others):  # a reward that the sample lacks needs a class too
+        rewards = reward_classes(np.concatenate([even.rewards, others]))
+        counts, _ = _census(log, rewards)
+    wanted: Floats = ENOUGH / np.maximum(counts, 1)
     wanted[wanted <= steps / log.steps] = 0
     # Where too many events are rare, each gets fewer episodes.
-    expected = np.minimum(wanted, 1) @ counts * log.steps / log.episodes
+    expected = dot(np.minimum(wanted, 1), counts.astype(float)) * log.steps / log.episodes
     if not expected:
         return even, rewards
-    wanted *= min(1, RARE_SHARE * steps / expected)
+    wanted *= min(1.0, RARE_SHARE * steps / expected)
     rare = Episodes.join(list(log.map(partial(_showing, rewards=rewards, chances=wanted, seed=seed))))
     rare = rare.take(np.argsort(ranks(rare, seed), kind="stable"))
     rare = first_steps(rare.take(~np.isin(rare.keys, even.keys)), int(RARE_SHARE * steps))
@@ -50,8 +48,18 @@ def rich_sample(log: Log, steps: int, seed: int) -> tuple[Episodes, RewardClasse
     return Episodes.join([even, rare]).take(np.argsort(places, kind="stable")), rewards
 
 
-def _other_rewards(batch: Episodes, known: tuple[float, ...]) -> Floats:
-    return np.unique(batch.rewards[~np.isin(batch.rewards, known)])[: MOST_EXACT + 1]
+def _census(log: Log, rewards: RewardClasses) -> tuple[Ints, Floats]:
+    """How often each event occurs, and some of the rewards that are not a class's mean."""
+    counts, others = np.zeros(KINDS, np.int64), np.empty(0)
+    for counted, found in log.map(partial(_survey, rewards=rewards)):
+        counts, others = counts + counted, np.union1d(others, found)[: MOST_EXACT + 1]
+    return counts, others
+
+
+def _survey(batch: Episodes, rewards: RewardClasses) -> tuple[Ints, Floats]:
+    counts = np.sum([np.bincount(events, minlength=KINDS) for events in _events(batch, rewards)], axis=0)
+    others = batch.rewards[~np.isin(batch.rewards, rewards.means)] if rewards.exact else np.empty(0)
+    return counts, np.unique(others)[: MOST_EXACT + 1]
 
 
 def _events(batch: Episodes, rewards: RewardClasses) -> Iterator[Ints]:
@@ -61,11 +69,7 @@ def _events(batch: Episodes, rewards: RewardClasses) -> Iterator[Ints]:
         yield (paid + steps[before(column)] * np.int32(40_503) + np.int32(column * 9_973)) & (KINDS - 1)
 
 
-def _count_events(batch: Episodes, rewards: RewardClasses) -> Ints:
-    return sum(np.bincount(events, minlength=KINDS) for events in _events(batch, rewards))  # type: ignore[return-value]
-
-
-def _showing(batch: Episodes, rewards: RewardClasses, chances: NDArray[np.float64], seed: int) -> Episodes:
+def _showing(batch: Episodes, rewards: RewardClasses, chances: Floats, seed: int) -> Episodes:
     """Each episode, with the chance that its rarest event asks for."""
     chance = np.max(
         [np.maximum.reduceat(chances[events], batch.offsets[:-1]) for events in _events(batch, rewards)],
