@@ -87,6 +87,7 @@ def processes(_):
         ),
         *solving("500 observations", "many-observations", 3200),
         *solving("30 states", "combination-lock", 800),
+        *solving("30 states", "random", 3200, states=30),
         *solving("No finite automaton", "tiger", 200, 2000, 20_000),
     ]
 

@@ -38,6 +38,10 @@ class Transitions:
     squares: Floats
     allowed: Floats  # [actions, rows] how often each action was open; no rows if the log does not say
 
+    @property
+    def state_count(self) -> int:
+        return len(distinct(self.states, len(self.counts))[1])
+
     def values(self, feature: Feature) -> Ints:
         return feature_values(as_rows(self.automaton, self.states) | dict(self.fields.items()), feature)
 

@@ -4,11 +4,11 @@ In order: the reward's class, whether the process ends, and each column of the n
 target may depend on the memory, the observation, the action and the targets before it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from regorl.automaton.events import REWARD, after, column_of
+from regorl.automaton.events import ACTION, REWARD, after, before, column_of
 from regorl.automaton.product import Component
 from regorl.automaton.trace import Steps
 from regorl.log.labels import UNKNOWN
@@ -27,6 +27,12 @@ def components_of(dependencies: Dependencies) -> list[Component]:
 
 def without(dependencies: Dependencies, dropped: Feature) -> Dependencies:
     return {target: tuple(f for f in features if f != dropped) for target, features in dependencies.items()}
+
+
+def on_columns(dependencies: Dependencies, columns: Sequence[int]) -> Dependencies:
+    """The dependencies without memory, and without any column but these."""
+    known = {ACTION, REWARD, *map(before, columns), *map(after, columns)}
+    return {target: tuple(f for f in features if f in known) for target, features in dependencies.items()}
 
 
 def watched_columns(dependencies: Dependencies) -> set[int]:

@@ -4,17 +4,15 @@ from math import inf, log, prod
 
 import numpy as np
 
-from regorl.automaton.events import ACTION, before, column_of
+from regorl.automaton.events import ACTION, before
 from regorl.learners.auto.evidence import Evidence
 from regorl.limits import MAX_CHOICES
 from regorl.prediction.mixture import summarise
-from regorl.prediction.targets import Dependencies, components_of, relevant, watched_columns
+from regorl.prediction.targets import Dependencies, components_of, on_columns, relevant, watched_columns
 from regorl.support.arrays import distinct
 
 MOST_COMPONENTS = 4
-MOST_PLANNED = (
-    20_000  # combinations of the components' states and the observation; twice this for one component
-)
+MOST_PLANNED = 20_000  # the components' states × the observations; twice this for one component
 STEERS = 5.0  # nats of evidence that the logging policy looks at a column
 
 
@@ -32,12 +30,11 @@ class Bounds:
         sizes = [int(np.count_nonzero(np.bincount(self.evidence.states(part)))) for part in parts]
         planned = prod(sizes) * self._states({}, watched_columns(kept) | self.wanted)
         most = min(MOST_PLANNED * (2 if len(parts) == 1 else 1), MAX_CHOICES // self.evidence.codes[ACTION])
-        small = not parts or (len(parts) <= MOST_COMPONENTS and planned <= most)
+        states = self._states(kept, set())
         # A table that only groups the current observations remembers nothing.
-        remembers = not parts or self._states(kept, set()) > self._states({}, watched_columns(kept))
-        return (
-            small and remembers and (self.max_states == inf or self._states(kept, set()) <= self.max_states)
-        )
+        remembers = states > self._states({}, watched_columns(kept))
+        sound = not parts or (remembers and len(parts) <= MOST_COMPONENTS and planned <= most)
+        return sound and states <= self.max_states
 
     def watched(self, dependencies: Dependencies) -> tuple[int, ...]:
         """The columns that bear on the return, and the wanted ones if `max_states` leaves room."""
@@ -48,9 +45,7 @@ class Bounds:
 
     def trim(self, plain: Dependencies) -> Dependencies:
         """`plain`, blind to the observation if that alone has more values than `max_states`."""
-        if self.admits(plain):
-            return plain
-        return {target: tuple(f for f in features if column_of(f) < 0) for target, features in plain.items()}  # type: ignore[arg-type]
+        return plain if self.admits(plain) else on_columns(plain, ())
 
     def notes(self, watched: tuple[int, ...]) -> tuple[str, ...]:
         if self.wanted <= set(watched):

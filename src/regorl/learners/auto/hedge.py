@@ -28,6 +28,7 @@ DISCOUNT = 0.25  # on a near miss's description length
 TOLERATED = 1.0  # nats of fit that a target may lose to it
 SUPPORT = 8  # steps for each state of the larger model
 MATERIAL = 0.05  # of the policy's gain over the log
+MOST_COMPONENTS = 2  # of a memory that may get a hedge
 MOST_EDGES = 200_000  # of an MDP that is worth planning several more times
 ODDS = 2.0  # against its being real
 
@@ -36,7 +37,8 @@ def hedge(base: Plan, log: Log, proposer: Proposer, bounds: Bounds, settings: Se
     """The plan with the near miss that pays best, or `base`."""
     evidence, automaton = proposer.evidence, base.dynamics.automaton
     steps, best, best_margin = evidence.steps, base, 0.0
-    if sum(len(stage.rows) for stage in base.dynamics.stages) > MOST_EDGES:
+    edges = sum(len(stage.rows) for stage in base.dynamics.stages)
+    if not 1 <= len(automaton.components) <= MOST_COMPONENTS or edges > MOST_EDGES:
         return base
     logged = steps.episodes.rewards.sum() / log.episodes / automaton.rewards.unit
     for part, dependencies in near_misses(proposer, bounds, base.dependencies):
@@ -61,6 +63,7 @@ def near_misses(
     proposer: Proposer, bounds: Bounds, found: Dependencies
 ) -> Iterator[tuple[Component, Dependencies]]:
     """Lags, registers and clocks that nearly pay, the best first, each with the dependencies that use it."""
+    watched = set(bounds.watched(found))
     for angle, part in proposer.templates(found, DISCOUNT):
         hedged = dict(found)
         for target, features in found.items():
@@ -69,9 +72,5 @@ def near_misses(
             placed = max((o for o in options if {REWARD, *o} >= set(features)), key=fit, default=features)
             if fit(placed) > fit(features) - TOLERATED and proposer.scorer.varies[target]:
                 hedged[target] = placed
-        if (
-            hedged != found
-            and watched_columns(hedged) <= set(bounds.watched(found))
-            and bounds.admits(hedged)
-        ):
+        if hedged != found and watched_columns(hedged) <= watched and bounds.admits(hedged):
             yield part, hedged

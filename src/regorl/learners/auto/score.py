@@ -1,6 +1,7 @@
 """The score of some dependencies: log marginal likelihood, less the description length of their memory."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from math import inf, log
 
 import numpy as np
@@ -41,6 +42,12 @@ class Scorer:
         self.varies = {
             target: len(rows) and np.ptp(outcomes[target][rows]) > 0 for target, rows in self.rows.items()
         }
+
+    @contextmanager
+    def within(self, budget: float) -> Iterator[None]:
+        self.budget = budget
+        yield
+        self.budget = inf
 
     def score(self, dependencies: Dependencies) -> float:
         fit = sum(self.fit(target, features) for target, features in dependencies.items())

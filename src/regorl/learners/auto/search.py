@@ -27,10 +27,9 @@ def search(proposer: Proposer, effort: float, fits: Callable[[Dependencies], boo
         score, hints = scorer.score(best), proposer.templates(best)
         # With plenty of steps, memory that is incomplete lets some lag, register or clock still predict.
         complete = not hints and components_of(best) and proposer.evidence.steps.count >= PLENTY * longer
-        planned = [*proposer.additions(best, turn), *proposer.revisions(best, turn)]
-        angles, jobs = zip(
-            *([] if complete else proposer.machines(best, earlier, turn)), *planned, strict=True
-        )
+        planned = [] if complete else list(proposer.machines(best, earlier, turn))
+        planned += [*proposer.additions(best, turn), *proposer.revisions(best, turn)]
+        angles, jobs = zip(*planned, strict=True)
         parts = list(in_parallel(call, jobs))
         earlier += parts
         best = _adopt(scorer, best, [*hints, *zip(angles, parts, strict=True)], fits)

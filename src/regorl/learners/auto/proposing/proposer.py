@@ -18,7 +18,15 @@ from regorl.learners.auto.proposing.rule_search import search_rules
 from regorl.learners.auto.proposing.table_search import find_alphabet, search_table
 from regorl.learners.auto.proposing.templates import promise, templates
 from regorl.learners.auto.score import Scorer
-from regorl.prediction.targets import Dependencies, Feature, components_of, relevant, watched_columns, without
+from regorl.prediction.targets import (
+    Dependencies,
+    Feature,
+    components_of,
+    on_columns,
+    relevant,
+    watched_columns,
+    without,
+)
 from regorl.support.arrays import Ints
 
 WORK = 2.5e7  # of one job, in nanoseconds estimated from counts, so that a seed repeats
@@ -50,9 +58,7 @@ class Proposer:
     ) -> None:
         self.evidence, self.scorer, self.plain, self.work = evidence, scorer, plain, WORK * effort
         # A machine that stands for the whole state needs no help from the observation.
-        self.bare: Dependencies = {
-            target: tuple(f for f in features if f in (ACTION, REWARD)) for target, features in plain.items()
-        }
+        self.bare = on_columns(plain, ())
         self.random = np.random.default_rng(seed)
         self._patterns = cache(partial(find_patterns, evidence))
         self._alphabet = cache(partial(find_alphabet, evidence.steps))
