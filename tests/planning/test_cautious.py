@@ -34,6 +34,18 @@ def test_only_actions_logged_with_the_observation_are_advised():
     assert [model.agent().start(seen) for seen in "xy"] == ["good", "bad"]
 
 
+def test_that_holds_too_in_a_context_never_logged_with_the_observation():
+    rows = [
+        ("x", "good", 1.0, "north"),
+        ("x", "good", 2.0, "south"),
+        ("x", "bad", 0.0, "south"),
+        ("y", "bad", 0.0, "north"),
+    ] * 30
+    frame = table([[row[:3]] for row in rows]).with_columns(context=pl.Series([row[3] for row in rows]))
+    agent = regorl.learn(frame, effort=0.1).agent()
+    assert [agent.start("y", context=site) for site in ("north", "south", "abroad")] == ["bad"] * 3
+
+
 def investments(count=300, length=6):
     """Investing pays nothing now and 3 at the next step. Spending pays 1."""
     draws, episodes = random.Random(0), []

@@ -13,11 +13,11 @@ from regorl.learners.learned import Settings
 from regorl.limits import MAX_STATES
 from regorl.planning.dynamics import Dynamics, estimate
 from regorl.planning.policy import Policy
-from regorl.planning.tabulate import PolicyBuilder
+from regorl.planning.tabulate import PolicyBuilder, shortened
 from regorl.planning.transitions import Transitions, as_rows, feature_values
 from regorl.prediction.forecast import forecast
 from regorl.prediction.targets import Dependencies
-from regorl.support.arrays import Floats, distinct, sum_by
+from regorl.support.arrays import Floats, as_matrix, distinct, sum_by
 
 CAUTION = 0.3  # standard errors asked of every action
 RARITY = 0.8  # more for each factor e by which the log preferred another
@@ -72,15 +72,18 @@ def _habits(transitions: Transitions, dynamics: Dynamics) -> Floats:
 def _availability(transitions: Transitions, dynamics: Dynamics) -> Floats:
     """[S, A] How often each action is open. 0 if the log never took it with the state's observation."""
     memory, planned = len(transitions.automaton.components), len(dynamics.states)
-    columns = zip(dynamics.states.T[memory:], transitions.states[memory:], strict=True)
-    seen, examples = distinct([np.concatenate(pair) for pair in columns], planned + len(transitions.counts))
-    taken = sum_by(seen[:planned], dynamics.counts, len(examples))
-    visits = taken.sum(axis=1, keepdims=True)
-    availability = (np.where(visits > 0, taken, taken.sum(axis=0)) > 0).astype(float)
-    if len(transitions.allowed):
-        opened = sum_by(seen[planned:], transitions.allowed.T, len(examples))
-        availability *= np.where(visits > 0, opened / np.maximum(visits, 1), 1)
-    return availability[seen[:planned]]
+    logged = as_matrix(transitions.states, len(transitions.counts))
+    availability, settled = np.tile(1.0 * dynamics.counts.any(axis=0), (planned, 1)), np.zeros(planned, bool)
+    for codes in shortened(np.concatenate([dynamics.states, logged])[:, memory:]):
+        seen, examples = distinct(list(codes.T), len(codes))
+        taken = sum_by(seen[:planned], dynamics.counts, len(examples))
+        shown = 1.0 * (taken > 0)
+        if len(transitions.allowed):
+            opened = sum_by(seen[planned:], transitions.allowed.T, len(examples))
+            shown *= opened / np.maximum(taken.sum(axis=1, keepdims=True), 1)
+        fresh = (taken.sum(axis=1) > 0)[seen[:planned]] & ~settled
+        availability[fresh], settled = shown[seen[:planned]][fresh], settled | fresh
+    return availability
 
 
 def _first_available(returns: Floats, preferences: Floats, availability: Floats) -> Floats:

@@ -25,7 +25,10 @@ class Advice(Struct, frozen=True, array_like=True):
 
 
 class Habit(Struct, frozen=True, array_like=True):
-    """The actions that the log took with one observation (the watched codes), most frequent first."""
+    """The actions that the log took with one observation (the watched codes), most frequent first.
+
+    Codes that end in UNKNOWN pool over those columns, and serve combinations that the log lacks.
+    """
 
     seen: tuple[Code, ...]
     ranking: Ranking
@@ -76,4 +79,8 @@ class Policy(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def _habit(self, state: State) -> Ranking:
         watched = len(self.habits[0].seen) if self.habits else 0
-        return self._habits.get(state[len(state) - watched :], self.usual)
+        seen = state[len(state) - watched :]
+        for kept in range(watched, -1, -1):
+            if ranking := self._habits.get(seen[:kept] + (UNKNOWN,) * (watched - kept)):
+                return ranking
+        return self.usual

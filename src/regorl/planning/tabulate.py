@@ -1,7 +1,10 @@
 """From a planner's preferences, step by step, to a compact Policy."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from regorl.log.labels import UNKNOWN
 from regorl.planning.policy import Advice, Habit, Policy, Ranking
 from regorl.support.arrays import Floats, Ints, distinct, sum_by
 
@@ -12,6 +15,12 @@ def ranked(preferences: Floats, counts: Ints) -> Ints:
     """Each row's actions, best first; ties go to the more frequent action. NEVER replaces those at -inf."""
     order = np.lexsort((-counts, -preferences), axis=-1)
     return np.where(np.take_along_axis(preferences, order, -1) == -np.inf, NEVER, order)
+
+
+def shortened(seen: Ints) -> Iterator[Ints]:
+    """[states, columns] The watched codes, then with ever more of the last columns UNKNOWN, down to one."""
+    for kept in range(seen.shape[1], min(seen.shape[1], 1) - 1, -1):
+        yield np.where(np.arange(seen.shape[1]) < kept, seen, UNKNOWN)
 
 
 class PolicyBuilder:
@@ -43,16 +52,17 @@ class PolicyBuilder:
             )
             if changes
         )
-        seen = self.states[:, self.components :]
-        numbers, examples = distinct(list(seen.T), len(seen))
-        taken = sum_by(numbers, self.counts, len(examples))
-        habits = zip(
-            seen[examples].tolist(), _tuples(ranked(np.where(taken, 0, -np.inf), taken)), strict=True
-        )
-        usual = np.argsort(-taken.sum(axis=0), kind="stable")
-        return Policy(
-            self.horizon, advice, tuple(Habit(tuple(s), r) for s, r in habits if r), tuple(usual.tolist())
-        )
+        usual = np.argsort(-self.counts.sum(axis=0), kind="stable")
+        return Policy(self.horizon, advice, tuple(self._habits()), tuple(usual.tolist()))
+
+    def _habits(self) -> Iterator[Habit]:
+        for seen in shortened(self.states[:, self.components :]):
+            numbers, examples = distinct(list(seen.T), len(seen))
+            taken = sum_by(numbers, self.counts, len(examples))
+            rankings = _tuples(ranked(np.where(taken, 0, -np.inf), taken))
+            yield from (
+                Habit(tuple(s), r) for s, r in zip(seen[examples].tolist(), rankings, strict=True) if r
+            )
 
     def _close(self, states: Ints, first_step: int) -> None:
         for state, ranking in zip(states.tolist(), _tuples(self.current[states]), strict=True):
