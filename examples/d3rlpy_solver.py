@@ -2,8 +2,8 @@
 
 d3rlpy pins an old Gymnasium, so give it an environment of its own. From the repository's root:
 
-    python -m venv /tmp/d3rlpy && /tmp/d3rlpy/bin/pip install d3rlpy .
-    /tmp/d3rlpy/bin/python examples/d3rlpy_solver.py
+    python -m venv ../d3rlpy && ../d3rlpy/bin/pip install d3rlpy .
+    ../d3rlpy/bin/python examples/d3rlpy_solver.py
 """
 
 import d3rlpy
