@@ -66,7 +66,7 @@ def memory(_):
 def harm(_):
     sources = [(name, {}) for name in TARGETS]
     counting = f"score < {HARMFUL}", lambda run: run.score < HARMFUL
-    return [Check("The twelve domains", sources, size, *counting) for size in SIZES[:7:2]]
+    return [Check("The twelve domains", sources, size, *counting) for size in (25, 50, 100, 400)]
 
 
 def processes(_):
@@ -111,7 +111,7 @@ def popgym(_):
 
 
 SECTIONS = {section.__name__: section for section in (memory, harm, processes, fresh, pomdp, popgym)}
-SEEDS = {"memory": 20}  # otherwise 5
+SEEDS = {"memory": 20, "harm": 20}  # otherwise 5
 
 
 def rows(checks, jobs):
@@ -134,7 +134,9 @@ def rows(checks, jobs):
 if __name__ == "__main__":
     parser = parser_of(__doc__, list(SECTIONS))
     parser.add_argument("--pomdp", type=Path, metavar="FOLDER", help="a folder of .POMDP files")
-    parser.add_argument("--seeds", type=int, help="for each row; by default 20 in `memory` and 5 elsewhere")
+    parser.add_argument(
+        "--seeds", type=int, help="for each row; by default 20 in `memory` and `harm`, else 5"
+    )
     parser.add_argument("--jobs", type=int, default=1, help="processes")
     options = parser.parse_args()
     chosen = [

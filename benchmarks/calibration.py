@@ -15,7 +15,7 @@ from printing import parser_of, table
 import regorl
 
 DOMAINS = (*regorl.domains.NAMES, "tiger", "pure-noise")
-SIZES = (50, 200, 800, 3200)
+SIZES = (50, 100, 200, 800, 3200)
 ROUNDING = 1e-9
 
 

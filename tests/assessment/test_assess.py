@@ -1,4 +1,5 @@
 import random
+from math import hypot
 from statistics import mean, stdev
 
 import polars as pl
@@ -17,7 +18,8 @@ def test_one_step_gives_the_textbook_interval():
     good, bad = noise(2000, 5, 1, seed=0), noise(2000, 0, 1, seed=1)
     found = learn(log_of(one_step(good=good, bad=bad))).assessment
     assert found.value == pytest.approx(mean(good))
-    assert found.upper - found.value == pytest.approx(1.96 * stdev(good) / 2000**0.5, rel=0.06)
+    unseen = 2 * (max(good) - min(bad)) / 2001
+    assert found.upper - found.value == pytest.approx(1.96 * hypot(stdev(good) / 2000**0.5, unseen), rel=0.01)
     assert found.logged == pytest.approx(mean(good + bad))
     assert found.logged_upper - found.logged == pytest.approx(1.96 * stdev(good + bad) / 4000**0.5, rel=0.01)
     assert found.improves

@@ -14,7 +14,7 @@ from regorl.support.arrays import Floats, Ints, distinct, dot
 from regorl.support.workers import THREADS
 
 WINDOWS = (1, 2, 4)  # how many recent steps the richer replays match
-DOUBT = 0.6  # the part of a richer replay's margin that counts while it agrees with the plain one
+UNSEEN = 2.0  # so that n equal outcomes leave another a chance near the exact binomial bound, 3.7 / n
 MOST_WORK = 2e7  # contexts × horizon, or × actions, in a richer replay
 
 
@@ -43,7 +43,7 @@ def intervals(
 def _hull(
     moments: Moments, plain: Replayed, richer: list[Replayed], discount: float, guesses: Floats, delta: float
 ) -> Interval:
-    """The replays agree where the memory is complete. Where one disputes the plain one, all count in full."""
+    """The replays agree where the memory is complete. The value is the plain one's, unless others dispute it."""
     groups, weights = moments.groups, np.float64(discount) ** np.arange(len(guesses), dtype=float)
     floors, ceilings = _possible_returns(moments, weights)
     unsupported = min(float(plain.lost.sum()), 1.0)
@@ -51,8 +51,8 @@ def _hull(
         return Interval(plain.value, floors[0], ceilings[0], unsupported)
     factor = margin_factor(groups.max() + 1, delta)
 
-    def bounds(found: Replayed, share: float) -> tuple[float, float]:
-        margin = share * factor * hypot(standard_error(found.influence, groups), plain.unseen)
+    def bounds(found: Replayed) -> tuple[float, float]:
+        margin = factor * hypot(standard_error(found.influence, groups), UNSEEN * plain.unseen)
         return (
             found.value - margin - plain.optimism + dot(weights * found.lost, floors - guesses),
             found.value + margin + dot(weights * found.lost, ceilings - guesses),
@@ -64,10 +64,9 @@ def _hull(
             > factor * standard_error(found.influence - plain.influence, groups) + 1e-9
         )
 
-    disputing = list(filter(disputes, richer))
-    hull = np.array([bounds(plain, 1), *(bounds(found, 1 if disputing else DOUBT) for found in richer)])
+    hull = np.array([bounds(found) for found in (plain, *richer)])
     lower, upper = np.clip([hull[:, 0].min(), hull[:, 1].max()], floors[0], ceilings[0])
-    value = min((found.value for found in disputing), default=plain.value)
+    value = min((found.value for found in richer if disputes(found)), default=plain.value)
     return Interval(float(np.clip(value, lower, upper)), lower, upper, unsupported)
 
 
