@@ -43,7 +43,7 @@ def intervals(
 def _hull(
     moments: Moments, plain: Replayed, richer: list[Replayed], discount: float, guesses: Floats, delta: float
 ) -> Interval:
-    """The replays agree where the memory is complete. The value is the plain one's, unless others dispute it."""
+    """The value is the plain replay's, unless richer ones dispute it."""
     groups, weights = moments.groups, np.float64(discount) ** np.arange(len(guesses), dtype=float)
     floors, ceilings = _possible_returns(moments, weights)
     unsupported = min(float(plain.lost.sum()), 1.0)
