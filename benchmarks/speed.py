@@ -191,7 +191,7 @@ def models():
 
 def shards():
     yield ["`regorl learn` on", "Steps", "Seconds", "MiB", "Score"]
-    for steps in scaled(10**7, 10**8):
+    for steps in scaled(10**7, 4 * 10**7, 10**8):
         if not (folder := Path(f"shards-{steps}")).exists():
             python("-c", SHARDS, folder, steps, *scaled(SHARD_STEPS))
         yield [f"{len(list(folder.iterdir()))} Parquet shards", steps, *learning(folder)[0]]
