@@ -48,7 +48,7 @@ def _hull(
     floors, ceilings = _possible_returns(moments, weights)
     unsupported = min(float(plain.lost.sum()), 1.0)
     if groups.max() == 0:  # one group shows nothing of how groups vary
-        return Interval(plain.value, floors[0], ceilings[0], unsupported)
+        return Interval(np.clip(plain.value, floors[0], ceilings[0]), floors[0], ceilings[0], unsupported)
     factor = margin_factor(groups.max() + 1, delta)
 
     def bounds(found: Replayed) -> tuple[float, float]:
