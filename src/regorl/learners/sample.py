@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regorl.log.episodes import Episodes, Log
-from regorl.support.arrays import scramble
+from regorl.support.arrays import draws
 
 
 def sample(log: Log, steps: int, seed: int) -> Episodes:
@@ -29,5 +29,5 @@ def _below(batch: Episodes, limit: int, seed: int) -> Episodes:
 
 
 def ranks(episodes: Episodes, seed: int) -> NDArray[np.uint64]:
-    """A random number for each episode. The second hash sets it apart from any other use of the keys."""
-    return scramble(scramble(episodes.keys, seed), 0x5A)
+    """The random number by which each episode enters samples."""
+    return draws(episodes.keys, seed, stream=0x5A)

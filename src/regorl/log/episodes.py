@@ -1,7 +1,7 @@
 """Episodes as flat arrays, and a log as batches of them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -86,6 +86,14 @@ class Episodes:
         arrays = self._arrays().items()
         taken = {name: array[steps if name in _PER_STEP else chosen] for name, array in arrays}
         return Episodes(**taken, origin=self.origin and self.origin.take(np.arange(len(self))[chosen], steps))
+
+    def within(self, horizon: int) -> "Episodes":
+        """The first `horizon` steps of each episode. Their `finals` and `endings` stay as they were."""
+        if self.lengths.max() <= horizon:
+            return self
+        kept = self.times < horizon
+        cut = {name: array[kept] for name, array in self._arrays().items() if name in _PER_STEP}
+        return replace(self, lengths=np.minimum(self.lengths, horizon), **cut)
 
     @staticmethod
     def join(batches: Sequence["Episodes"]) -> "Episodes":

@@ -13,7 +13,7 @@ from regorl.log.episodes import Episodes, Log
 from regorl.log.frame import to_frame
 from regorl.log.labels import UNKNOWN, Column, Vocabulary
 from regorl.log.table import loosely
-from regorl.support.arrays import Ints, distinct
+from regorl.support.arrays import Ints, as_matrix, distinct
 
 if TYPE_CHECKING:
     from regorl.model.model import Model
@@ -40,7 +40,7 @@ def state_numbers(model: "Model", episodes: Episodes) -> tuple[Ints, Ints]:
 
     def numbered(positions: list[Ints]) -> Ints:
         rows, examples = distinct(positions, steps.count)
-        states = np.array([codes[examples] for codes in positions]).reshape(-1, len(examples)).T.tolist()
+        states = as_matrix([codes[examples] for codes in positions], len(examples)).tolist()
         return np.array([model.number(tuple(state)) for state in states], np.int32)[rows]
 
     now, following = trace(model.automaton, steps)

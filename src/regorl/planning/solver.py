@@ -6,7 +6,7 @@ each state (S integers) or a preference for each state and action (S × A number
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -22,7 +22,7 @@ from regorl.log.episodes import Episodes, Log
 from regorl.log.labels import UNKNOWN
 from regorl.planning.policy import Policy
 from regorl.planning.tabulate import PolicyBuilder
-from regorl.support.arrays import Flags, Floats, Ints, distinct, scramble
+from regorl.support.arrays import Flags, Floats, Ints, as_matrix, distinct, draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +77,6 @@ def in_memory(log: Log) -> Episodes:
     return batches[0] if len(batches) == 1 else Episodes.join(batches)
 
 
-def draws(keys: NDArray[np.uint64], seed: int, stream: int) -> NDArray[np.uint64]:
-    """A random number for each key. The second hash sets a stream apart from every other use of them."""
-    return scramble(scramble(keys, seed), stream)
-
-
 def first_half(groups: NDArray[np.uint64], seed: int, stream: int = 0) -> Flags:
     """A random half of the entries that keeps each group together. With one group, all of them."""
     ranks = draws(groups, seed, stream)
@@ -94,7 +89,7 @@ def markov_transformation(
 ) -> MarkovLog:
     """Definition 2, for some `episodes` of `log`."""
     ended = episodes.terminated(log.longest) | (episodes.lengths >= settings.horizon)
-    episodes = within(episodes, settings.horizon)
+    episodes = episodes.within(settings.horizon)
     now, _ = trace(automaton, Steps(episodes, automaton.rewards))
     states, examples = distinct(now, len(episodes.actions))
     lost = np.zeros(len(examples), bool)
@@ -114,21 +109,11 @@ def markov_transformation(
         allowed=episodes.allowed,
         episodes=np.repeat(episodes.keys, episodes.lengths),
         groups=np.repeat(episodes.groups, episodes.lengths),
-        codes=np.array([codes[examples] for codes in now], np.int64).reshape(len(now), len(examples)).T,
+        codes=as_matrix([codes[examples] for codes in now], len(examples)),
         lost=lost,
         action_count=len(log.vocabulary.action.labels),
         settings=settings,
     )
-
-
-def within(episodes: Episodes, horizon: int) -> Episodes:
-    """The first `horizon` steps of each episode. Their `finals` and `endings` stay as they were."""
-    if episodes.lengths.max() <= horizon:
-        return episodes
-    kept = episodes.times < horizon
-    names = "observations", "actions", "rewards", "probabilities", "allowed"
-    cut = {name: array[kept] for name in names if (array := getattr(episodes, name)) is not None}
-    return replace(episodes, lengths=np.minimum(episodes.lengths, horizon), **cut)
 
 
 def compose(plan: Any, data: MarkovLog, automaton: Automaton) -> Policy:

@@ -13,8 +13,8 @@ from math import log
 import numpy as np
 
 from regorl.log.labels import UNKNOWN
-from regorl.planning.solver import MarkovLog, draws, first_half
-from regorl.support.arrays import Flags, Floats, Ints, distinct, ranges
+from regorl.planning.solver import MarkovLog, first_half
+from regorl.support.arrays import Flags, Floats, Ints, distinct, draws, ranges
 
 PENALTY = 16  # c
 TRIM = 10

@@ -88,3 +88,8 @@ def scramble(keys: NDArray[np.uint64], seed: int) -> NDArray[np.uint64]:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     return mixed ^ (mixed >> np.uint64(31))
+
+
+def draws(keys: NDArray[np.uint64], seed: int, stream: int) -> NDArray[np.uint64]:
+    """A random number for each key. The second hash sets a stream apart from every other use of them."""
+    return scramble(scramble(keys, seed), stream)

@@ -54,8 +54,10 @@ class Bounds:
 
     def _steers(self, column: int) -> bool:
         steps, columns = self.evidence.steps, len(self.evidence.columns)
+        if columns == 1:
+            return True
         tree, _ = summarise([steps[before(column)]], steps[ACTION])
-        return columns == 1 or bool(tree.evidence[0] > STEERS + log(columns))
+        return bool(tree.evidence[0] > STEERS + log(columns))
 
     def _states(self, dependencies: Dependencies, columns: set[int]) -> int:
         """How many states the sample shows."""

@@ -22,7 +22,7 @@ KINDS = 2**16  # events are hashed to this many numbers
 def rich_sample(log: Log, steps: int, seed: int) -> tuple[Episodes, RewardClasses]:
     """About `steps` steps drawn evenly, mixed with episodes that show what those hold too little of.
 
-    An event is a column's value, alone or with the action and the reward. The mix is biased, so it serves
+    An event is a column's value together with the action and the reward. The mix is biased, so it serves
     to find memory, and the whole log to weigh it.
     """
     even = sample(log, steps, seed)

@@ -12,7 +12,6 @@ from regorl.automaton.product import RewardClasses
 from regorl.automaton.trace import Steps
 from regorl.log.episodes import Episodes
 from regorl.log.labels import UNKNOWN
-from regorl.planning.solver import within
 from regorl.support.arrays import Flags, Ints, distinct
 
 # The codes of an action, a reward class and the observation that followed. An episode's first letter has
@@ -59,7 +58,7 @@ class Traces:
 
     @staticmethod
     def of(episodes: Episodes, rewards: RewardClasses, *, actions: int, horizon: int) -> "Traces":
-        episodes = within(episodes, horizon)
+        episodes = episodes.within(horizon)
         steps = Steps(episodes, rewards)
         columns, contexts = episodes.observations.shape[1], episodes.contexts.shape[1]
         fields = [ACTION, REWARD, *map(after, range(columns + contexts))]
