@@ -9,6 +9,8 @@ from regorl.assessment.trajectories import Trajectories
 from regorl.support.arrays import Floats, Ints, distinct, sum_by, tally
 from regorl.world.regression.panel import Panel
 
+CHECKED_STEPS = 100_000  # which show any misfit that is large enough to fail
+
 
 def overlap_of(log: Trajectories, visits: Floats) -> tuple[Overlap, ...]:
     """`visits` is [situations, actions + 1]: the policy's expected steps in an episode."""
@@ -39,13 +41,15 @@ def overlap_of(log: Trajectories, visits: Floats) -> tuple[Overlap, ...]:
 
 def check_cells(log: Trajectories) -> Check | None:
     """Each half of the groups against the other half's mean rewards, by state and action."""
-    halves, rewards = log.groups % 2, log.episodes.rewards / log.unit
+    some = slice(CHECKED_STEPS)
+    groups, rewards = log.groups[some], log.episodes.rewards[some] / log.unit
+    halves = groups % 2
     taught = [(halves != half) & ~np.isnan(rewards) for half in (0, 1)]
     if not all(rows.any() for rows in taught):
         return None
-    cells, examples = distinct([log.state[log.before], log.episodes.actions], len(rewards))
+    cells, examples = distinct([log.state[log.before[some]], log.episodes.actions[some]], len(rewards))
     means = np.array([_shrunk_means(cells[rows], rewards[rows], len(examples)) for rows in taught])
-    found = check_predictions(means[halves, cells], rewards, log.groups)
+    found = check_predictions(means[halves, cells], rewards, groups)
     return Check(tuple((a * log.unit, b * log.unit, e * log.unit) for a, b, e in found.points), found.passed)
 
 

@@ -20,7 +20,7 @@ from regorl.log.survey import Part, Survey
 from regorl.support.arrays import scramble
 from regorl.support.workers import in_parallel
 
-BATCH_ROWS = 400_000
+BATCH_ROWS = 130_000  # whose arrays stay in the cache
 STRAY_ROWS = 4_000_000  # rows of episodes that span pieces go to scratch files when there are more than this
 
 
@@ -43,10 +43,10 @@ def in_memory(found: Survey, coding: Coding) -> list[Counted]:
 
 def _even_cuts(parts: Iterable[Parsed]) -> pl.Series:
     """The ids that end batches of equal size."""
-    ids = np.concatenate([part.runs["id"].to_numpy().repeat(part.runs["length"]) for part in parts])
-    ids.sort()
-    count = -(-len(ids) // BATCH_ROWS)
-    return pl.Series(ids[np.arange(1, count) * len(ids) // count - 1])
+    runs = pl.concat(part.runs.select("id", pl.col("length").cast(pl.Int64)) for part in parts).sort("id")
+    ends = runs["length"].to_numpy().cumsum()
+    count = -(-ends[-1] // BATCH_ROWS)
+    return runs["id"][ends.searchsorted(np.arange(1, count) * ends[-1] // count)]
 
 
 def _gather(coding: Coding, parts: Iterable[Parsed], cuts: pl.Series) -> list[Counted]:

@@ -35,7 +35,9 @@ class RewardClasses(Struct, frozen=True, forbid_unknown_fields=True):
         return bisect_right(self.cuts, reward) if reward == reward else MISSING
 
     def codes(self, rewards: Floats) -> Ints:
-        codes = np.searchsorted(self.cuts, rewards, side="right")
+        codes = np.zeros(len(rewards), np.int32)
+        for cut in self.cuts:  # so few that a binary search is slower
+            codes += rewards >= cut
         codes[np.isnan(rewards)] = MISSING
         return codes
 

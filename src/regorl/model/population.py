@@ -62,10 +62,10 @@ class Population(Struct, frozen=True, forbid_unknown_fields=True):
             else Frequencies.of(steps[before(own)][:, None].astype(float))
             for own, column in enumerate(vocabulary.observation)
         )
-        paid = [*episodes.rewards[~np.isnan(episodes.rewards)], *policy.automaton.rewards.means]
+        paid = np.append(episodes.rewards, policy.automaton.rewards.means)
         visits = _visits(policy, steps) if isinstance(policy, NumericPolicy) else None
         return Population(
-            _openings(episodes, vocabulary), columns, (float(min(paid)), float(max(paid))), visits
+            _openings(episodes, vocabulary), columns, (float(np.nanmin(paid)), float(np.nanmax(paid))), visits
         )
 
 

@@ -14,34 +14,37 @@ type Hashes = NDArray[np.uint64]
 
 
 def distinct(columns: Sequence[Ints], length: int) -> tuple[Ints, Ints]:
-    """Number the distinct rows of `columns` (values from -2 up) in sorted order.
+    """Number the distinct rows of `columns` in sorted order.
 
     Returns each row's number, and for each number one row that has it.
     """
-    keys, bound = np.zeros(length, np.int64), 1
-    dense = 4 * length + 1024
+    keys, bound, dense = np.zeros(length, np.int16), 1, 4 * length + 1024
     for column in columns:
-        radix = int(column.max(initial=0)) + 3
+        least = int(column.min(initial=0))
+        radix = int(column.max(initial=0)) - least + 1
         if bound * radix > dense and bound > 1:
             keys, examples = _renumber(keys, bound, dense)
             bound = len(examples)
+        bound *= radix
+        # Narrow keys are several times quicker.
+        keys = keys.astype(np.promote_types(keys.dtype, np.min_scalar_type(-bound - 1)), copy=False)
         keys *= radix
         keys += column
-        keys += 2
-        bound *= radix
+        keys -= least
     return _renumber(keys, bound, dense)
 
 
-def _renumber(keys: NDArray[np.int64], bound: int, dense: int) -> tuple[NDArray[np.int64], Ints]:
+def _renumber(keys: NDArray[Any], bound: int, dense: int) -> tuple[NDArray[np.int64], Ints]:
     if bound > 4 * dense:
         _, examples, numbers = np.unique(keys, return_index=True, return_inverse=True)
         return numbers, examples
-    rows = np.full(bound, -1)
+    keys, rows = keys.astype(np.int64, copy=False), np.full(bound, -1)
     rows[keys] = np.arange(len(keys))
-    present = np.flatnonzero(rows >= 0)
+    if len(present := np.flatnonzero(rows >= 0)) == bound:
+        return keys, rows
     examples = rows[present]
     rows[present] = np.arange(len(present))
-    return rows[keys], examples
+    return rows.take(keys, out=keys, mode="clip"), examples
 
 
 def spelled(columns: Sequence[Ints], length: int) -> tuple[Ints, list[tuple[int, ...]]]:
