@@ -113,13 +113,14 @@ def test_a_rule_list_is_rated_by_its_gain_and_its_length(surrogate, rules):
             state = part.move(state, Event({field: int(SAMPLE.steps[field][row]) for field in part.reads}))
     lengths = [pattern_cost(r.pattern, SAMPLE.codes) + effect_cost(r.effect, part.size) for r in part.rules]
     cost = RULE_RATE * (log(max(comb(part.size, 2), 1)) + sum(lengths))
-    space = (
-        np.empty((PATTERN_ARRAYS.symbol_count + 1, MOST_STATES), np.uint8),
-        np.empty(len(states), np.uint32),
-        np.empty(MOST_STATES * len(surrogate.term_starts), np.uint32),
-    )
-    found = rule_search.rate(np.array(rules), surrogate, PATTERN_ARRAYS, EFFECT_ARRAYS, *space)
+    space = rule_search.Space.of(surrogate, PATTERN_ARRAYS)
+    found = rule_search.rate(np.array(rules), surrogate, PATTERN_ARRAYS, EFFECT_ARRAYS, space)
     assert found == pytest.approx((estimate_gain(surrogate, np.array(states, np.int32)), cost, part.size))
+
+
+def propose(rules, size, luck):
+    trial = np.zeros((rule_search.MOST_RULES, 2), int)
+    return trial[: rule_search._propose(np.array(rules), trial, size, PATTERN_ARRAYS, EFFECT_ARRAYS, luck)]
 
 
 @quick
@@ -129,7 +130,7 @@ def test_a_proposal_is_one_edit_away(rules, random):
         return [entries[:place] + entries[place + 1 :] for place in range(len(entries))]
 
     for _ in range(20):
-        found = rule_search._propose(np.array(rules), 3, PATTERN_ARRAYS, EFFECT_ARRAYS, random)
+        found = propose(rules, 3, random.random(4))
         trial = list(map(tuple, found.tolist()))
         replaced = any(ours == theirs for ours, theirs in zip(shorter(rules), shorter(trial), strict=False))
         assert replaced or trial in shorter(rules) or rules in shorter(trial)
@@ -137,9 +138,8 @@ def test_a_proposal_is_one_edit_away(rules, random):
 
 
 def test_draws_follow_their_weights():
-    random = np.random.default_rng(0)
-    drawn = [rule_search._draw(np.cumsum([0.0, 1, 0, 3]), random) for _ in range(4000)]
-    assert np.bincount(drawn) / 4000 == pytest.approx([0, 0.25, 0, 0.75], rel=0.1)
+    drawn = [rule_search._draw(np.cumsum([0.0, 1, 0, 3]), luck / 40) for luck in range(40)]
+    assert np.bincount(drawn).tolist() == [0, 10, 0, 30]
 
 
 @quick
@@ -153,21 +153,17 @@ def test_annealing_follows_its_acceptance_rule(surrogate, start, seed):
         cost = RULE_RATE * (log(max(comb(part.size, 2), 1)) + sum(lengths))
         return estimate_gain(surrogate, SAMPLE.states(part)), cost, part.size
 
-    arrays, heats, random = (
-        (PATTERN_ARRAYS, EFFECT_ARRAYS),
-        np.linspace(1, 0, 40),
-        np.random.default_rng(seed),
-    )
+    heats, luck = np.linspace(1, 0, 40), np.random.default_rng(seed).random((40, 5))
     rules, (fit, cost, size) = np.array(start), weigh(start)
-    best, _ = fit - cost, random.random()  # the start takes the first heat
-    for heat in heats[1:]:
-        trial = rule_search._propose(rules, size, *arrays, random)
+    best = fit - cost
+    for heat, dice in zip(heats[1:], luck[1:], strict=True):  # the start takes the first heat
+        trial = propose(rules, size, dice)
         new_fit, new_cost, new_size = weigh(trial)
         best = max(best, new_fit - new_cost) if len(trial) else best
         temperature = 1 + heat**2 * max(best, 0) / annealing.SCALE
-        if random.random() < exp((new_fit - fit) / temperature - (1 - heat / 2) * (new_cost - cost)):
+        if dice[4] < exp((new_fit - fit) / temperature - (1 - heat / 2) * (new_cost - cost)):
             rules, fit, cost, size = trial, new_fit, new_cost, new_size
-    found = rule_search._anneal(surrogate, *arrays, np.array(start), heats, np.random.default_rng(seed))
+    found = rule_search._anneal(surrogate, PATTERN_ARRAYS, EFFECT_ARRAYS, np.array(start), heats, luck)
     assert np.subtract(*weigh(found)[:2]) == pytest.approx(best)
 
 
@@ -186,8 +182,8 @@ def test_table_annealing_follows_its_acceptance_rule(surrogate, draws, seed):
         trial[place] = (moves[place] + 1 + int(random.random() * 2)) % 3
         if random.random() < annealing.acceptance(*weigh(trial) - weigh(moves), heat, best):
             moves, best = trial, max(best, np.subtract(*weigh(trial)))
-    inputs = INPUTS.symbols, INPUTS.openings
-    found = table_search._anneal(surrogate, *inputs, start.copy(), heats, np.random.default_rng(seed))
+    luck = np.random.default_rng(seed).random((40, 4))
+    found = table_search._anneal(surrogate, INPUTS, start.copy(), heats, luck)
     assert np.subtract(*weigh(found)) == pytest.approx(best)
 
 
@@ -210,7 +206,8 @@ def test_expected_counts_are_sums_over_every_hidden_path(surrogate, random):
 
     model, counts = hmm.Weights(moves, laws), hmm.Weights(np.zeros_like(moves), np.zeros_like(laws))
     beliefs = np.empty((surrogate.steps, 2), np.float32)
-    hmm._expect(surrogate, INPUTS.symbols, INPUTS.openings, (0, len(SPANS)), model, counts, beliefs)
+    space = np.empty_like(beliefs)
+    hmm._expect(surrogate, INPUTS.symbols, INPUTS.openings, (0, len(SPANS)), model, counts, beliefs, space)
     assert counts.moves == pytest.approx(move_counts, abs=1e-3)
     assert counts.cells == pytest.approx(cell_counts, abs=1e-3)
     assert beliefs.sum(axis=1) == pytest.approx(1, abs=1e-4)
@@ -240,7 +237,10 @@ def test_a_moves_gain_is_the_likelihood_of_what_would_follow(surrogate, random):
             for target in range(3):
                 rest = run(target, later, stop)
                 gains[symbol, state, target] += sum(laws[surrogate.cells[:, t], s].sum() for t, s in rest)
-    found = polish._gains(surrogate, moves, INPUTS.symbols, INPUTS.openings, np.uint32(states), laws)
+    found, space = (np.zeros_like(gains), np.zeros_like(uses)), np.empty((2, 3), np.float32)
+    polish._add_gains(
+        surrogate, moves, INPUTS.symbols, INPUTS.openings, np.uint32(states), laws, *found, space
+    )
     assert found[0] == pytest.approx(gains, rel=1e-4)
     assert found[1] == pytest.approx(uses)
 

@@ -58,6 +58,7 @@ def main() -> None:
     # Importing Numba and Polars makes many objects and no garbage, and the process is about to end anyway.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    sys.setswitchinterval(5e-4)  # or each call to Polars waits 5 ms for a thread that is importing
     try:
         app(prog_name="regorl", windows_expand_args=False)  # a glob is one argument, which regorl expands
     except BaseException as error:

@@ -40,14 +40,13 @@ def learn(
     from concurrent.futures import ThreadPoolExecutor
 
     import regorl
-    from regorl.explain.summary import as_data
     from regorl.support.progress import working
     from regorl.support.workers import cluster
 
     with cluster(scheduler):
         with working("Reading the log"), ThreadPoolExecutor(1) as meanwhile:
             read = regorl.read_log
-            meanwhile.submit(_start_numba)
+            meanwhile.submit(_load_learner)
             episodes = read(log, **roles)
         say_notes(episodes.notes)
         model = regorl.learn(
@@ -68,16 +67,20 @@ def learn(
     if report:
         model.report(report)
     if as_json:
+        from regorl.explain.summary import as_data
+
         say_json(as_data(model) | {"output": output, "report": report})
         return
     saved = f"Saved the model as {output}." if output else "The model was not saved; -o FILE does that."
     say(f"{model}\n\n{saved}" + (f" The report is {report}." if report else ""))
 
 
-def _start_numba() -> None:
-    """Its first kernel takes half a second to load, which can pass while Polars parses."""
+def _load_learner() -> None:
+    """That takes half a second, which can pass while Polars parses."""
     import numpy as np
 
+    import regorl.api.learn
+    import regorl.pipeline.default  # noqa: F401
     from regorl.world.trees.mixture import summarise
 
     summarise([], np.zeros(1, np.int32))

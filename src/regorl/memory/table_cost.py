@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regorl.support.arrays import Flags, Floats
-from regorl.support.jit import kernel
+from regorl.support.jit import in_place, part
 
 TABLE_RATE = 0.6  # the part of the length that counts
 TABLE_SPREAD = 1.5  # pseudo-counts in the law of one symbol's moves
@@ -14,12 +14,12 @@ STAY = 0.3  # the share of those for staying put
 CODING = 0.3  # nats, to say whether a symbol's moves are stated under that law or a uniform one
 
 
-@kernel
+@part
 def size_cost(size: int) -> float:
     return log(max(size * (size - 1) / 2, 1))
 
 
-@kernel
+@part
 def column_cost(targets: NDArray[np.uint8], used: Flags, tally: Floats) -> float:
     """The cost of one symbol's used moves. `tally` is scratch space, one longer than `targets`.
 
@@ -39,10 +39,16 @@ def column_cost(targets: NDArray[np.uint8], used: Flags, tally: Floats) -> float
     return min(cost + log(odds), count * log(size)) + CODING * (count > 1)
 
 
-@kernel
-def moves_cost(moves: NDArray[np.uint8], used: Flags) -> float:
-    """Only the moves that the log takes have to be stated, and in any numbering of the states."""
-    cost, tally = 0.0, np.empty(moves.shape[1] + 1)
+@in_place
+def _columns_cost(moves: NDArray[np.uint8], used: Flags, tally: Floats) -> float:
+    cost = 0.0
     for symbol in range(len(moves)):
         cost += column_cost(moves[symbol], used[symbol], tally)
-    return size_cost(moves.shape[1]) + max(cost - lgamma(moves.shape[1]), cost / 2)
+    return cost
+
+
+def moves_cost(moves: NDArray[np.uint8], used: Flags) -> float:
+    """Only the moves that the log takes have to be stated, and in any numbering of the states."""
+    size = moves.shape[1]
+    cost = _columns_cost(moves, used, np.empty(size + 1))
+    return size_cost(size) + max(cost - lgamma(size), cost / 2)

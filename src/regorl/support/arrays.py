@@ -18,7 +18,8 @@ def distinct(columns: Sequence[Ints], length: int) -> tuple[Ints, Ints]:
 
     Returns each row's number, and for each number one row that has it.
     """
-    keys, bound, dense = np.zeros(length, np.int16), 1, 4 * length + 1024
+    keys: NDArray[Any] = np.zeros(length, np.int16)
+    bound, dense = 1, 4 * length + 1024
     for column in columns:
         least = int(column.min(initial=0))
         radix = int(column.max(initial=0)) - least + 1

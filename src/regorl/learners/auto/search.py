@@ -30,7 +30,11 @@ def search(
     for done in range(round(ROUNDS * longer)):
         score, hints = scorer.score(best), proposer.templates(best)
         # With plenty of steps, memory that is incomplete lets some lag, register or clock still predict.
-        complete = not hints and components_of(best) and proposer.sample.steps.count >= PLENTY * longer
+        complete = (
+            proposer.sample.steps.count >= PLENTY * longer
+            and components_of(best)
+            and scorer.score(_adopt(scorer, best, hints, fits)) < score + PROGRESS
+        )
         planned = [] if complete else list(proposer.replacements(best, largest))
         planned += [] if done else proposer.landmarks()
         planned += [*proposer.additions(best), *proposer.revisions(best)]

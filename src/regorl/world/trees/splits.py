@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regorl.support.arrays import Floats, Ints
-from regorl.support.jit import kernel
+from regorl.support.jit import in_place, part
 
 # How closely a child follows its parent, in pseudo-counts: nearly deterministic, free, or a mild change.
 CONCENTRATIONS = (0.1, 2.0, 20.0)
@@ -39,31 +39,35 @@ def refine(level: Level, feature: Ints, weights: Floats) -> Level:
     return Level(*_group(level.nodes, feature, weights), *_group(level.cells, feature, weights))
 
 
-@kernel
 def _group(groups: Ints, values: Ints, weights: Floats) -> tuple[Ints, Ints, Floats]:
-    """Number the distinct (group, value) pairs through a hash table, and add up their weights."""
-    slots = 16
-    while slots < 2 * len(groups):
-        slots *= 2
-    table = np.zeros(slots, np.int64)
-    numbers, rows = np.empty(len(groups), np.int64), np.empty(len(groups), np.int64)
-    sums, found = np.zeros(len(groups)), 0
+    """Number the distinct (group, value) pairs, and add up their weights."""
+    numbers, rows, sums = np.empty_like(groups), np.empty_like(groups), np.zeros(len(groups))
+    table = np.zeros(2 << len(groups).bit_length(), np.int32)
+    found = _hash(groups, values, weights, table, numbers, rows, sums)
+    return numbers, rows[:found], sums[:found]
+
+
+@in_place
+def _hash(
+    groups: Ints, values: Ints, weights: Floats, table: Ints, numbers: Ints, rows: Ints, sums: Floats
+) -> int:
+    found, mask = 0, len(table) - 1
     for row in range(len(groups)):
-        slot = ((groups[row] * 1_000_003 + values[row]) * 0x2545F4914F6CDD1D >> 32) & (slots - 1)
+        slot = ((groups[row] * 1_000_003 + values[row]) * 0x2545F4914F6CDD1D >> 32) & mask
         while table[slot] and (
             groups[rows[table[slot] - 1]] != groups[row] or values[rows[table[slot] - 1]] != values[row]
         ):
-            slot = (slot + 1) & (slots - 1)
+            slot = (slot + 1) & mask
         if not table[slot]:
             rows[found] = row
             found += 1
             table[slot] = found
         numbers[row] = table[slot] - 1
         sums[numbers[row]] += weights[row]
-    return numbers, rows[:found], sums[:found]
+    return found
 
 
-@kernel
+@part
 def rising(base: float, count: float) -> float:
     """log(base (base + 1) ... (base + count - 1))"""
     if count > 8:
@@ -74,7 +78,7 @@ def rising(base: float, count: float) -> float:
     return log(product)
 
 
-@kernel
+@part
 def pooled(concentration: float, together: float) -> float:
     """The one concentration that spreads a node's counts as widely as its independent children do.
 
@@ -83,7 +87,6 @@ def pooled(concentration: float, together: float) -> float:
     return (1 + concentration) / max(together, 1e-7) - 1
 
 
-@kernel
 def bayes_factors(parent: Level, child: Level) -> Floats:
     """[parent nodes, concentrations] The log Bayes factor for splitting each node.
 
@@ -91,39 +94,44 @@ def bayes_factors(parent: Level, child: Level) -> Floats:
 
         Σ over children of log DM(child's counts | k p)  -  log DM(node's counts | pooled(k) p).
     """
-    together, varied = np.zeros(len(parent.totals)), np.zeros(len(parent.totals), np.bool_)
-    for cell, row in enumerate(parent.cell_rows):
-        varied[parent.nodes[row]] |= 0 < parent.counts[cell] < parent.totals[parent.nodes[row]]
-    for index, row in enumerate(child.node_rows):
-        node, size = parent.nodes[row], child.totals[index]
-        if varied[node]:
-            together[node] += size * (size - 1) / (parent.totals[node] * (parent.totals[node] - 1))
-
     factors = np.zeros((len(parent.totals), len(CONCENTRATIONS)))
-    coincidence = np.zeros(len(parent.totals))  # the log chance of these children if the feature were idle
-    for level, sign in ((child, 1.0), (parent, -1.0)):
-        # Cells count for the likelihood and nodes against it, as in a Dirichlet-multinomial.
-        for rows, counts, side in (
-            (level.cell_rows, level.counts, sign),
-            (level.node_rows, level.totals, -sign),
-        ):
-            for index, row in enumerate(rows):
-                node = parent.nodes[row]
-                if 0 < together[node] < 1 and counts[index] > 0:
-                    share = parent.counts[parent.cells[row]] / parent.totals[node] if side == sign else 1.0
-                    coincidence[node] -= side * rising(1.0, counts[index])
-                    for kind, concentration in enumerate(CONCENTRATIONS):
-                        prior = concentration if sign > 0 else pooled(concentration, together[node])
-                        factors[node, kind] += side * rising(prior * share, counts[index])
-    # No prior can do better than to predict exactly these children, which the approximation may forget.
-    for node in range(len(factors)):
-        if 0 < together[node] < 1:
-            for kind in range(len(CONCENTRATIONS)):
-                factors[node, kind] = min(factors[node, kind], -coincidence[node])
+    _weigh(parent, child, factors, np.zeros((3, len(factors))))
     return factors
 
 
-@kernel
+@in_place
+def _weigh(parent: Level, child: Level, factors: Floats, space: Floats) -> None:
+    # The last is the log chance of these children if the feature were idle.
+    varied, together, coincidence = space[0], space[1], space[2]
+    for cell in range(len(parent.counts)):
+        node = parent.nodes[parent.cell_rows[cell]]
+        varied[node] += 0 < parent.counts[cell] < parent.totals[node]
+    for index in range(len(child.totals)):
+        node, size = parent.nodes[child.node_rows[index]], child.totals[index]
+        if varied[node]:
+            together[node] += size * (size - 1) / (parent.totals[node] * (parent.totals[node] - 1))
+    # Cells count for the likelihood and nodes against it, as in a Dirichlet-multinomial.
+    for rows, counts, of_child, of_cells in (
+        (child.cell_rows, child.counts, 1, 1),
+        (child.node_rows, child.totals, 1, 0),
+        (parent.cell_rows, parent.counts, 0, 1),
+        (parent.node_rows, parent.totals, 0, 0),
+    ):
+        side = 1 if of_child == of_cells else -1
+        for index in range(len(rows)):
+            node, count = parent.nodes[rows[index]], counts[index]
+            if 0 < together[node] < 1 and count > 0:
+                share = parent.counts[parent.cells[rows[index]]] / parent.totals[node] if of_cells else 1.0
+                coincidence[node] -= side * rising(1.0, count)
+                for kind in range(len(CONCENTRATIONS)):
+                    prior = CONCENTRATIONS[kind] if of_child else pooled(CONCENTRATIONS[kind], together[node])
+                    factors[node, kind] += side * rising(prior * share, count)
+    # No prior can do better than to predict exactly these children, which the approximation may forget.
+    for node in range(len(factors)):
+        for kind in range(len(CONCENTRATIONS) if 0 < together[node] < 1 else 0):
+            factors[node, kind] = min(factors[node, kind], -coincidence[node])
+
+
 def mix(factors: Floats, owners: Ints, below: Floats, skipped: Floats) -> tuple[Floats, Floats]:
     """Each node's log evidence, and [nodes, concentrations] the posterior probability that it splits.
 
@@ -135,31 +143,36 @@ def mix(factors: Floats, owners: Ints, below: Floats, skipped: Floats) -> tuple[
     each node adds its posterior to them: the quasi-Bayes procedure of Smith and Makov (1978).
     `below` is each child's log evidence, `owners` its node, and `skipped` the node's without this feature.
     """
-    nodes, choices = len(skipped), len(CHOICES)
-    weights, evidence, likelihoods = CHOICES.copy(), np.empty(nodes), np.zeros((nodes, choices))
-    children = np.zeros(nodes)
-    for child, node in enumerate(owners):
-        children[node] += below[child]
-    for node in range(nodes):
-        row, peak, least = likelihoods[node], -np.inf, np.inf
-        for choice in range(choices):
+    evidence, posterior = np.empty_like(skipped), np.empty((len(skipped), len(CHOICES)))
+    _mix(factors, np.bincount(owners, below, len(skipped)), skipped, CHOICES.copy(), evidence, posterior)
+    return evidence, posterior[:, 1:]
+
+
+@in_place
+def _mix(
+    factors: Floats, children: Floats, skipped: Floats, weights: Floats, evidence: Floats, posterior: Floats
+) -> None:
+    choices, weight = range(len(weights)), 1.0
+    for node in range(len(skipped)):
+        row, peak, least = posterior[node], -np.inf, np.inf
+        for choice in choices:
             row[choice] = children[node] + factors[node, choice - 1] if choice else skipped[node]
             peak, least = max(peak, row[choice]), min(least, row[choice])
-        for choice in range(choices):
+        for choice in choices:
             row[choice] = exp(row[choice] - peak)
         total = _dot(weights, row)
-        evidence[node] = peak + log(total / weights.sum())
+        evidence[node] = peak + log(total / weight)
         if peak - least > INDIFFERENT:
-            for choice in range(choices):
+            weight += 1
+            for choice in choices:
                 weights[choice] *= 1 + row[choice] / total
-    for row in likelihoods:
-        total = _dot(weights, row)
-        for choice in range(choices):
-            row[choice] *= weights[choice] / total
-    return evidence, likelihoods[:, 1:]
+    for node in range(len(skipped)):
+        total = _dot(weights, posterior[node])
+        for choice in choices:
+            posterior[node, choice] *= weights[choice] / total
 
 
-@kernel
+@part
 def _dot(first: Floats, second: Floats) -> float:
     total = 0.0
     for index in range(len(first)):

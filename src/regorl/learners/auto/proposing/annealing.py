@@ -11,12 +11,20 @@ At heat 0 this is the Metropolis rule on the score.
 
 from math import exp
 
-from regorl.support.jit import kernel
+from regorl.support.arrays import Ints
+from regorl.support.jit import part
 
 SCALE = 25.0  # nats of score that raise the first temperature by 1
 
 
-@kernel
+@part
 def acceptance(fit_change: float, cost_change: float, heat: float, best: float) -> float:
     temperature = 1 + heat * heat * max(best, 0.0) / SCALE
     return exp(min(fit_change / temperature - (1 - heat / 2) * cost_change, 0.0))
+
+
+@part
+def copy_rows(source: Ints, target: Ints, rows: int) -> None:
+    for row in range(rows):
+        for column in range(source.shape[1]):
+            target[row, column] = source[row, column]

@@ -23,7 +23,7 @@ from regorl.learners.auto.proposing.polish import correct, shrink
 from regorl.learners.auto.proposing.surrogate import Surrogate
 from regorl.memory.kinds.table import Table
 from regorl.support.arrays import Ints
-from regorl.support.jit import kernel
+from regorl.support.jit import in_place
 
 type Reals = NDArray[np.float32]
 
@@ -72,6 +72,7 @@ def _fit(
     batch = max(BATCH_STEPS, BATCH_VISITS * len(inputs.codes) * hidden)
     edges = np.unique(np.searchsorted(surrogate.offsets, np.linspace(0, steps, steps // batch + 2)))
     epochs = min(int(work / (steps * np.polyval(NANOSECONDS, hidden))), MOST_EPOCHS)
+    rows = np.empty((np.diff(surrogate.offsets).max() + 2, hidden), np.float32)
     widths, kept = np.diff(starts), 1 - STEP_SIZE if steps >= batch else 0
     for episodes in [*pairwise(edges)] * epochs + [(edges[0], edges[-1])]:
         move_counts += FLOOR / hidden
@@ -80,11 +81,12 @@ def _fit(
         laws = cell_counts / np.add.reduceat(cell_counts, starts[:-1]).repeat(widths, axis=0)
         move_counts *= kept
         cell_counts *= kept
-        _expect(surrogate, inputs.symbols, inputs.openings, episodes, Weights(moves, laws), counts, beliefs)
+        model = Weights(moves, laws)
+        _expect(surrogate, inputs.symbols, inputs.openings, episodes, model, counts, beliefs, rows)
     return beliefs
 
 
-@kernel
+@in_place
 def _expect(
     surrogate: Surrogate,
     symbols: NDArray[np.uint32],
@@ -93,12 +95,14 @@ def _expect(
     model: Weights,
     counts: Weights,
     beliefs: Reals,
+    fits: Reals,
 ) -> None:
-    """The forward-backward pass over some episodes: fill their beliefs and add their expected counts."""
+    """The forward-backward pass over some episodes: fill their beliefs and add their expected counts.
+
+    `fits` is working space: a row for each step of an episode, and two more.
+    """
     (first, last), (moves, laws), (move_counts, cell_counts) = episodes, model, counts
-    hidden = np.uint64(laws.shape[1])
-    fits = np.empty((surrogate.offsets[last] - surrogate.offsets[first], laws.shape[1]), np.float32)
-    ahead, behind = np.empty(laws.shape[1], np.float32), np.empty(laws.shape[1], np.float32)
+    hidden, ahead, behind = np.uint64(laws.shape[1]), fits[-1], fits[-2]
     for episode in range(first, last):
         start, stop = np.uint64(surrogate.offsets[episode]), np.uint64(surrogate.offsets[episode + 1])
         for state in range(hidden):

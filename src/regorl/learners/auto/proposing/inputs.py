@@ -12,6 +12,8 @@ from regorl.memory.kinds.table import Table
 from regorl.memory.steps import Steps
 from regorl.support.arrays import Ints, spelled
 
+type Moves = NDArray[np.uint8]  # [symbols, states]
+
 
 class Inputs(NamedTuple):
     """The symbols that a table over some fields reads."""
@@ -21,7 +23,7 @@ class Inputs(NamedTuple):
     symbols: NDArray[np.uint32]  # [steps]
     openings: NDArray[np.uint32]  # [episodes]
 
-    def table(self, moves: NDArray[np.uint8]) -> Table:
+    def table(self, moves: Moves) -> Table:
         """The component for moves[symbol, state], in which an opening is a move from state 0."""
         first, later = int(self.openings.min()), list(map(is_after, self.fields))
         # A step whose next observation was not logged is an episode's last, so its move was never tested.

@@ -8,21 +8,22 @@ from itertools import product
 
 import numpy as np
 
-from regorl.learners.auto.proposing.rule_parts import FREE_STATES, MOST_STATES, Catalogue, all_effects
-from regorl.learners.auto.proposing.rule_search import MOST_RULES, rate
+from regorl.learners.auto.proposing.rule_parts import FREE_STATES, Catalogue, all_effects
+from regorl.learners.auto.proposing.rule_search import MOST_RULES, Space, rate
 from regorl.learners.auto.proposing.surrogate import Surrogate
 from regorl.memory.kinds.rules import Effect, Rule, Rules
+from regorl.support.jit import in_place
+
+_rate = in_place(rate)
 
 
 def search_landmarks(surrogate: Surrogate, catalogue: Catalogue, restart: Rule, work: float) -> Rules:
     """Add the best rule while one pays, for about `work` nanoseconds. `restart` may come first, for free."""
     (patterns, pattern_arrays), (effects, effect_arrays) = catalogue, all_effects()
-    table = np.empty((pattern_arrays.symbol_count + 1, MOST_STATES), np.uint8)
-    states = np.empty(surrogate.steps, np.uint32)
-    scratch = np.empty(MOST_STATES * len(surrogate.term_starts), np.uint32)
+    space = Space.of(surrogate, pattern_arrays)
 
     def score(rules: list[tuple[int, int]]) -> float:
-        fit, cost, _ = rate(np.array(rules), surrogate, pattern_arrays, effect_arrays, table, states, scratch)
+        fit, cost, _ = _rate(np.array(rules), surrogate, pattern_arrays, effect_arrays, space)
         return fit - cost
 
     starts: list[list[tuple[int, int]]] = [[]]

@@ -5,13 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regorl.learners.auto.proposing.inputs import Inputs
+from regorl.learners.auto.proposing.inputs import Inputs, Moves
 from regorl.learners.auto.proposing.surrogate import Surrogate, follow, gain
 from regorl.memory.table_cost import TABLE_RATE, moves_cost
 from regorl.support.arrays import Floats
-from regorl.support.jit import kernel
-
-type Moves = NDArray[np.uint8]  # [symbols, states]
+from regorl.support.jit import in_place
 
 PATIENCE = 3  # removals in a row that may lower the score
 PASSES = 6  # of correction
@@ -39,13 +37,18 @@ def correct(
     surrogate: Surrogate, inputs: Inputs, moves: Moves, random: np.random.Generator, passes: int = PASSES
 ) -> Checked:
     """The best table met while moves are redirected to where they gain."""
-    size, states = moves.shape[1], np.empty(surrogate.steps, np.uint32)
-    counts, found = np.empty(size * len(surrogate.term_starts), np.uint32), []
+    size, found = moves.shape[1], []
+    states, counts = surrogate.space(size)
     for _ in range(passes):
         follow(surrogate, moves, inputs.symbols, inputs.openings, states)
         fit = gain(surrogate, states, size, counts)
         laws = _log_laws(surrogate, counts.reshape(size, -1).T)
-        gains, uses = _gains(surrogate, moves, inputs.symbols, inputs.openings, states, laws)
+        gains, uses, space = (
+            np.zeros((*moves.shape, size)),
+            np.zeros(moves.shape),
+            np.empty((2, size), np.float32),
+        )
+        _add_gains(surrogate, moves, inputs.symbols, inputs.openings, states, laws, gains, uses, space)
         # Other things equal, go where the symbol takes other states: it is cheaper to describe.
         others = (moves[:, :, None] == np.arange(size)) * (uses[:, :, None] > 0)
         gains += np.log(others.sum(axis=1, keepdims=True) - others + 1 / size)
@@ -80,22 +83,23 @@ def _without_weakest(checked: Checked) -> Moves:
     return np.ascontiguousarray(np.where(own, np.inf, gains)[:, kept][:, :, kept].argmax(axis=2), np.uint8)
 
 
-@kernel
-def _gains(
+@in_place
+def _add_gains(
     surrogate: Surrogate,
     moves: Moves,
     symbols: NDArray[np.uint32],
     openings: NDArray[np.uint32],
     states: NDArray[np.uint32],
     laws: NDArray[np.float32],
-) -> tuple[Floats, Floats]:
-    """[symbols, states, targets] The log likelihood of what follows each move, had it gone to each target.
+    gains: Floats,
+    uses: Floats,
+    space: NDArray[np.float32],
+) -> None:
+    """`gains` gets the log likelihood of what follows each move, had it gone to each target.
 
-    One backward pass gives them all. Also returns [symbols, states], how often each move was taken.
+    One backward pass gives them all. `uses` gets how often each move was taken.
     """
-    size = np.uint64(moves.shape[1])
-    gains, uses = np.zeros((len(moves), moves.shape[1], moves.shape[1])), np.zeros(moves.shape)
-    rest, earlier = np.empty(moves.shape[1], np.float32), np.empty(moves.shape[1], np.float32)
+    size, rest, earlier = np.uint64(moves.shape[1]), space[0], space[1]
     for episode in range(len(surrogate.offsets) - 1):
         start, stop = np.uint64(surrogate.offsets[episode]), np.uint64(surrogate.offsets[episode + 1])
         for state in range(size):
@@ -115,4 +119,3 @@ def _gains(
         uses[openings[episode], 0] += 1
         for state in range(size):
             gains[openings[episode], 0, state] += rest[state]
-    return gains, uses

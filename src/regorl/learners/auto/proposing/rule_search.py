@@ -1,16 +1,18 @@
 """Simulated annealing over rule lists."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from regorl.learners.auto.proposing.annealing import acceptance
+from regorl.learners.auto.proposing.annealing import acceptance, copy_rows
 from regorl.learners.auto.proposing.rule_parts import MOST_STATES, Catalogue, Effects, Patterns, all_effects
 from regorl.learners.auto.proposing.surrogate import Surrogate, follow, gain
 from regorl.memory.component import RULE_RATE
 from regorl.memory.kinds.rules import NO_MOVE, Effect, Rule, Rules
 from regorl.memory.table_cost import size_cost
 from regorl.support.arrays import Floats, Ints
-from regorl.support.jit import kernel
+from regorl.support.jit import in_place, part
 
 MOST_RULES = 12
 TYPICAL_SIZE = 4  # states
@@ -36,7 +38,8 @@ def search_rules(
     one_move = surrogate.work(TYPICAL_SIZE) + SYMBOL_WORK * pattern_arrays.symbol_count
     moves = int(work / one_move * min(max(one_move / SLOW_MOVE, 1), MOST_OVERTIME))
     heats = np.linspace(1, 0, moves + 1)
-    found = _anneal(surrogate, pattern_arrays, effect_arrays, rules, heats, np.random.default_rng(seed))
+    luck = np.random.default_rng(seed).random((len(heats), 5))
+    found = _anneal(surrogate, pattern_arrays, effect_arrays, rules, heats, luck)
     return _renumbered([Rule(patterns[pattern], effects[effect]) for pattern, effect in found])
 
 
@@ -50,81 +53,101 @@ def _renumbered(rules: list[Rule]) -> Rules:
     return Rules(tuple(rules))
 
 
-@kernel
+class Space(NamedTuple):
+    """Room to rate a rule list in."""
+
+    table: NDArray[np.uint8]  # [symbols + 1, MOST_STATES]
+    openings: NDArray[np.uint32]  # that last symbol, which no rule fits
+    states: NDArray[np.uint32]
+    counts: NDArray[np.uint32]
+
+    @staticmethod
+    def of(surrogate: Surrogate, patterns: Patterns) -> Space:
+        table = np.empty((patterns.symbol_count + 1, MOST_STATES), np.uint8)
+        openings = np.full(len(surrogate.offsets), patterns.symbol_count, np.uint32)
+        return Space(table, openings, *surrogate.space(MOST_STATES))
+
+
 def _anneal(
-    surrogate: Surrogate,
-    patterns: Patterns,
-    effects: Effects,
-    start: Ints,
-    heats: Floats,
-    random: np.random.Generator,
+    surrogate: Surrogate, patterns: Patterns, effects: Effects, start: Ints, heats: Floats, luck: Floats
 ) -> Ints:
     """Try one edit at each heat, and return the best list met.
 
     A rule list is [rules, 2]: the number of each rule's pattern and of its effect.
     """
-    table = np.empty((patterns.symbol_count + 1, MOST_STATES), np.uint8)
-    states = np.empty(surrogate.cells.shape[1], np.uint32)
-    scratch = np.empty(MOST_STATES * len(surrogate.term_starts), np.uint32)
-    rules = best = start
-    fit, cost, size, best_score = -np.inf, 0.0, 1, -np.inf
-    for move, heat in enumerate(heats):
-        trial = _propose(rules, size, patterns, effects, random) if move else rules
-        trial_fit, trial_cost, trial_size = rate(trial, surrogate, patterns, effects, table, states, scratch)
-        if trial_fit - trial_cost > best_score and len(trial):
-            best, best_score = trial, trial_fit - trial_cost
-        if random.random() < acceptance(trial_fit - fit, trial_cost - cost, heat, best_score):
-            rules, fit, cost, size = trial, trial_fit, trial_cost, trial_size
-    return best
+    lists = np.zeros((3, max(MOST_RULES, len(start)), 2), np.int64)
+    lists[:, : len(start)] = start
+    kept = _walk(surrogate, patterns, effects, heats, luck, lists, len(start), Space.of(surrogate, patterns))
+    return lists[2, :kept]
 
 
-@kernel
-def rate(
-    rules: Ints,
+@in_place
+def _walk(
     surrogate: Surrogate,
     patterns: Patterns,
     effects: Effects,
-    table: NDArray[np.uint8],
-    states: NDArray[np.uint32],
-    scratch: NDArray[np.uint32],
-) -> tuple[float, float, int]:
-    """A rule list's gain, cost and number of states. The last three arguments are working space."""
-    size = _tabulate(rules, patterns, effects, table)
+    heats: Floats,
+    luck: Floats,
+    lists: Ints,
+    length: int,
+    space: Space,
+) -> int:
+    """`lists` holds the current one, the trial and the best. Returns the length of the best."""
+    rules, trial, best = lists[0], lists[1], lists[2]
+    fit, cost, best_score, best_length, size = -np.inf, 0.0, -np.inf, length, np.int64(1)
+    for move in range(len(heats)):
+        tried = _propose(rules[:length], trial, size, patterns, effects, luck[move]) if move else length
+        trial_fit, trial_cost, trial_size = rate(trial[:tried], surrogate, patterns, effects, space)
+        if trial_fit - trial_cost > best_score and tried:
+            best_score, best_length = trial_fit - trial_cost, tried
+            copy_rows(trial, best, tried)
+        if luck[move, 4] < acceptance(trial_fit - fit, trial_cost - cost, heats[move], best_score):
+            length, fit, cost, size = tried, trial_fit, trial_cost, trial_size
+            copy_rows(trial, rules, tried)
+    return best_length
+
+
+@part
+def rate(
+    rules: Ints, surrogate: Surrogate, patterns: Patterns, effects: Effects, space: Space
+) -> tuple[float, float, Any]:
+    """A rule list's gain, cost and number of states."""
+    size = _tabulate(rules, patterns, effects, space.table)
     cost = size_cost(size)
     for rule in range(len(rules)):
         cost += patterns.costs[rules[rule, 0]] + effects.costs[rules[rule, 1], size]
-    openings = np.full(len(surrogate.offsets), patterns.symbol_count, np.uint32)  # a symbol that no rule fits
-    follow(surrogate, table, patterns.symbols, openings, states)
-    return gain(surrogate, states, size, scratch), RULE_RATE * cost, size
+    follow(surrogate, space.table, patterns.symbols, space.openings, space.states)
+    return gain(surrogate, space.states, size, space.counts), RULE_RATE * cost, size
 
 
-@kernel
-def _propose(
-    rules: Ints, size: int, patterns: Patterns, effects: Effects, random: np.random.Generator
-) -> Ints:
-    """The list after one edit, drawn from EDITS."""
-    edit = EDITS[int(random.random() * len(EDITS))] if len(rules) else ADD
+@part
+def _propose(rules: Ints, trial: Ints, size: Any, patterns: Patterns, effects: Effects, luck: Floats) -> int:
+    """Write the list after one edit, drawn from EDITS, into `trial`. Returns its length."""
+    edit = EDITS[int(luck[0] * len(EDITS))] if len(rules) else ADD
     adds, drops = edit == ADD and len(rules) < MOST_RULES, edit == DROP
-    place = int(random.random() * (len(rules) + adds))
-    trial = np.empty((len(rules) + adds - drops, 2), np.int64)
-    for rule in range(len(trial)):
+    place, length = int(luck[1] * (len(rules) + adds)), len(rules) + adds - drops
+    for rule in range(length):
         source = rule - (adds and rule > place) + (drops and rule >= place)
         if source < len(rules):
             trial[rule, 0], trial[rule, 1] = rules[source, 0], rules[source, 1]
-    if edit in (ADD, REPLACE, NEW_PATTERN):
-        trial[place, 0] = _draw(patterns.chances, random)
-    if edit in (ADD, REPLACE, NEW_EFFECT):
-        trial[place, 1] = _draw(effects.chances[size], random)
-    return trial
+    if not drops and edit != NEW_EFFECT:
+        trial[place, 0] = _draw(patterns.chances, luck[2])
+    if not drops and edit != NEW_PATTERN:
+        trial[place, 1] = _draw(effects.chances[size], luck[3])
+    return length
 
 
-@kernel
-def _draw(cumulative: Floats, random: np.random.Generator) -> int:
-    """An index, drawn in proportion to its weight."""
-    return int(np.searchsorted(cumulative, random.random() * cumulative[-1], side="right"))
+@part
+def _draw(cumulative: Floats, luck: float) -> int:
+    """An index, in proportion to its weight. NumPy's own binary search takes long to compile."""
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if cumulative[middle] > luck * cumulative[-1] else (middle + 1, high)
+    return low
 
 
-@kernel
+@part
 def _tabulate(rules: Ints, patterns: Patterns, effects: Effects, table: NDArray[np.uint8]) -> int:
     """Write the rules' moves into `table`, and return the number of states."""
     size = 1

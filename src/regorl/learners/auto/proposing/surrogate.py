@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from regorl.learners.auto.score import Scorer
 from regorl.support.arrays import Floats, Ints, distinct, offsets_of
-from regorl.support.jit import kernel
+from regorl.support.jit import in_place, part
 from regorl.world.structure import Dependencies
 from regorl.world.trees.mixture import likeliest_contexts
 from regorl.world.trees.splits import pooled, rising
@@ -43,6 +43,10 @@ class Surrogate(NamedTuple):
     @property
     def steps(self) -> int:
         return self.cells.shape[1]
+
+    def space(self, size: int) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        """Room for a candidate of up to `size` states: its state at each step, and its counts."""
+        return np.empty(self.steps, np.uint32), np.empty(size * len(self.term_starts), np.uint32)
 
     def work(self, size: int) -> int:
         """About the nanoseconds that one candidate of `size` states takes."""
@@ -82,8 +86,11 @@ def build_surrogate(scorer: Scorer, offsets: Ints, contexts: dict[int, Ints], st
     term_starts = offsets_of(count + 1)[:-1]
     matrix = np.array(cells, np.uint32).reshape(len(cells), offsets[-1])
     target_starts = offsets_of(np.array([len(width) for width in widths], np.int64))
-    tables = _tabulate(count, context_starts, term_starts, offsets[-1])
-    return Surrogate(offsets, matrix, target_starts, context_starts, term_starts, *tables)
+    terms, totals = np.zeros((term_starts[-1] + count[-1] + 1, 2)), np.zeros((offsets[-1] + 1, 2))
+    totals[1:] = np.log(np.arange(offsets[-1])[:, None] + (SHARP, LOOSE)).cumsum(axis=0)
+    margins = np.zeros((len(context_starts) - 1, GRID + 1, 2))
+    _tabulate(count, context_starts, term_starts, terms, margins)
+    return Surrogate(offsets, matrix, target_starts, context_starts, term_starts, terms, totals, margins)
 
 
 def estimate_gain(surrogate: Surrogate, values: Ints) -> float:
@@ -94,30 +101,28 @@ def estimate_gain(surrogate: Surrogate, values: Ints) -> float:
     return gain(surrogate, values.view(np.uint32), size, np.empty(counts, np.uint32))
 
 
-@kernel
-def _tabulate(counts: Ints, context_starts: Ints, term_starts: Ints, steps: int) -> tuple[Floats, ...]:
-    """The surrogate's `terms`, `totals` and `margins`."""
-    terms, totals = np.zeros((term_starts[-1] + counts[-1] + 1, 2)), np.zeros((steps + 1, 2))
-    margins = np.zeros((len(context_starts) - 1, GRID + 1, 2))
-    for which, concentration in enumerate((SHARP, LOOSE)):
-        for count in range(steps):
-            totals[count + 1, which] = totals[count, which] + log(concentration + count)
+@in_place
+def _tabulate(counts: Ints, context_starts: Ints, term_starts: Ints, terms: Floats, margins: Floats) -> None:
+    """Fill the surrogate's `terms` and `margins`."""
+    for which in range(2):
+        concentration = LOOSE if which else SHARP
         for context in range(len(margins)):
-            first, last = context_starts[context], context_starts[context + 1]
-            total = counts[first:last].sum()
-            for cell in range(first, last):
+            cells, total = range(context_starts[context], context_starts[context + 1]), 0.0
+            for cell in cells:
+                total += counts[cell]
+            for cell in cells:
                 prior, start = concentration * counts[cell] / total, term_starts[cell]
                 for count in range(counts[cell]):
                     terms[start + count + 1, which] = terms[start + count, which] + log(prior + count)
             for point in range(GRID + 1):
                 prior = pooled(concentration, point / GRID)
-                margins[context, point, which] -= rising(prior, float(total))
-                for count in counts[first:last]:
-                    margins[context, point, which] += rising(prior * count / total, float(count))
-    return terms, totals, margins
+                margin = -rising(prior, total)
+                for cell in cells:
+                    margin += rising(prior * counts[cell] / total, float(counts[cell]))
+                margins[context, point, which] = margin
 
 
-@kernel
+@in_place
 def follow(
     surrogate: Surrogate,
     moves: NDArray[np.uint8],
@@ -133,7 +138,7 @@ def follow(
             state = moves[symbols[step], state]
 
 
-@kernel
+@in_place
 def gain(surrogate: Surrogate, states: NDArray[np.uint32], size: int, scratch: NDArray[np.uint32]) -> float:
     """The log Bayes factor for splitting the contexts on `states`. `scratch` gets [size × cells] counts."""
     width = np.uint64(len(surrogate.term_starts))
@@ -156,7 +161,7 @@ def gain(surrogate: Surrogate, states: NDArray[np.uint32], size: int, scratch: N
     return total
 
 
-@kernel
+@part
 def _log_factor(surrogate: Surrogate, context: int, counts: NDArray[np.uint32], size: int) -> float:
     sharp = loose = 0.0
     pairs = steps = 0
@@ -181,7 +186,7 @@ def _log_factor(surrogate: Surrogate, context: int, counts: NDArray[np.uint32], 
     return loose + _softplus(sharp - loose) - log(2)
 
 
-@kernel
+@part
 def _softplus(x: float) -> float:
     """log(1 + exp(x)) to within 0.03, several times faster."""
     near = max(0.0, 1 - abs(x) / 5.5) ** 2
