@@ -165,6 +165,29 @@ def test_notes(tmp_path, columns, note):
     assert [note in each for each in notes] == [True] * bool(note)
 
 
+LEVELS = [4.5 + 0.7 * step for step in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "named"),
+    [
+        ("observation", [*LEVELS, -999], "-999"),
+        ("observation", [*LEVELS, 999.9, -9998.0], "-9998 and 999.9"),
+        ("observation", [*range(60, 180, 5), -1], "-1"),
+        ("observation", [1, 2, 3, 9999], "9999"),
+        ("reward", [*LEVELS, -99], "-99"),
+        ("observation", [*range(0, 1000, 9)], None),
+        ("observation", [*range(-1, 2)], None),
+        ("reward", [*LEVELS, -1], None),
+        ("reward", [-1, -2, 99], None),
+    ],
+)
+def test_a_placeholder_for_missing_is_named(column, values, named):
+    columns = {"episode": 1, "observation": "x", "action": "go", "reward": 0} | {column: values}
+    notes = [note for note in read_log(pl.DataFrame(columns, strict=False)).notes if "missing" in note]
+    assert [f"{column!r} holds {named}," in note for note in notes] == [True] * bool(named)
+
+
 def test_spaces_archives_and_encodings(tmp_path):
     plain = "episode,observation,action,reward\nRenée,tête lourde,thé,1.5\n"
     expected = {"Renée": [("tête lourde", "thé", 1.5), "?"]}

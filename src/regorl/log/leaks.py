@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from regorl.log.episodes import Episodes, Log
+from regorl.log.oddities import placeholders
+from regorl.log.sample import first_steps
 from regorl.support.arrays import Floats, Ints, distinct, tally
 
 STEPS = 5_000  # that are looked at
@@ -13,9 +15,11 @@ UNEXPLAINED = 0.01  # the share of the variance that may be left
 
 
 def on_leaks(log: Log) -> Iterator[str]:
+    """Also on placeholders, so that a streamed log's first batch is read once for both."""
     first = log.batches[0]
     batch = first if isinstance(first, Episodes) else first()
-    batch = batch.take(np.flatnonzero(batch.offsets[:-1] < STEPS))
+    yield from placeholders(batch, log.roles.reward)
+    batch = first_steps(batch, STEPS)
     rewards, starts = batch.rewards, batch.offsets[:-1]
     if _fixes(batch.times, rewards):  # then so does whatever marks the step, such as a stage's own actions
         return

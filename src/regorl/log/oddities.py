@@ -1,12 +1,14 @@
-"""Rows that look like steps and may not be: totals and repeats. Also rows that may be misplaced."""
+"""Rows that look like steps and may not be: totals and repeats. Also misplaced rows, and placeholders."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from regorl.log.bins import MOST_FRACTIONS
 from regorl.log.cells import refuse
-from regorl.log.labels import Column
+from regorl.log.episodes import Episodes
+from regorl.log.labels import Column, spelling
 from regorl.log.roles import Roles
 from regorl.log.steps import TIME, step_values
 from regorl.log.table import RowError, Table
@@ -15,6 +17,12 @@ from regorl.support.arrays import Flags, Floats, Ints, offsets_of, ranges
 LOOKED_AT = 2_000  # rows of a piece, for a note
 _TOTAL = r"(?i)(^|\s)(sub-?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*|mean|average)(:|\s|$)"
 _VARIED = 20  # changes from row to row, above which a log does not repeat itself by chance
+# What studies and instruments write for "missing". The short ones are also common as real values.
+_LONG_CODES = [
+    sign * (10**digits - less) for sign in (1, -1) for digits in range(3, 10) for less in (1, 2, 3, 0.1, 0.01)
+]
+_SHORT_CODES = [sign * code for sign in (1, -1) for code in (77, 88, 97, 98, 99, 99.9, 777, 888)]
+_SMALL_CODES = [-1, -7, -8, -9]
 
 
 def without_repeats(rows: pl.DataFrame, roles: Roles, several_files: bool) -> pl.DataFrame:
@@ -108,3 +116,33 @@ def disorder(spare: dict[str, pl.Series], runs: pl.DataFrame, table: Table) -> I
                     f"The rows keep the file's order, but the times in column {name!r} go back within an "
                     f"episode. To order the rows by them, pass --step {name!r}."
                 )
+
+
+def placeholders(batch: Episodes, reward: str | None) -> Iterator[str]:
+    """Numbers such as -999, which would be learned from as if they had been measured."""
+    found = {}
+    for index, column in enumerate(batch.columns):
+        values = batch.numbers(index) if column.cuts else np.array(column.label_numbers)
+        if codes := _codes_among(values, _SHORT_CODES + _SMALL_CODES):
+            found[column.name] = codes, "make those cells blank"
+    if reward and (codes := _codes_among(batch.rewards, _SHORT_CODES)):
+        found[reward] = codes, "make those cells blank, and pass --blank-rewards unmeasured"
+    for name, (codes, remedy) in found.items():
+        yield (
+            f"Column {name!r} holds {codes}, apart from all its other numbers. If that stands for a missing "
+            f"value, {remedy}: as it is, it counts as a real number."
+        )
+
+
+def _codes_among(values: Floats, doubtful: list[float]) -> str:
+    """Those far from the other values, or alone below zero. The `doubtful` count only among many values."""
+    ends = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if {*_LONG_CODES, *doubtful}.isdisjoint(ends):
+        return ""
+    values = np.unique(values[np.isfinite(values)])
+    coded = np.isin(values, _LONG_CODES + doubtful * (len(values) > MOST_FRACTIONS))
+    if len(rest := values[~coded]) < 2:
+        return ""
+    low, high, codes = rest[0], rest[-1], values[coded]
+    far = np.maximum(low - codes, codes - high) > high / 2 - low / 2
+    return " and ".join(str(spelling(code)) for code in codes[far | ((codes < 0) & (low >= 0))].tolist())
