@@ -142,6 +142,13 @@ def test_a_published_method_refuses_a_memory_of_numbers():
         regorl.learn(tolerance_log(9, 1), method="adact-h", memory=tolerant())
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_of_rules_is_decoded_as_a_log_is(tmp_path, encoding):
+    rules = 'After action "café" it goes to éveillé.'
+    (tmp_path / "rules.txt").write_text(rules, encoding=encoding)
+    assert opened(tmp_path / "rules.txt") == rules
+
+
 def test_the_command_takes_rules_or_a_model_and_never_overwrites_them(run, tmp_path):
     run("simulate", "cheat-bandit", "-n", 10, "-o", "log.csv")
     (tmp_path / "my rules.txt").write_text("After a reward of 1 it swaps 0 and 1.", encoding="utf-16")

@@ -11,7 +11,7 @@ from regorl import RegorlError
 from regorl.learners.auto.regression.library import Library
 from regorl.learners.prior.recode import Misfit, Recoder
 from regorl.memory.events import ACTION, REWARD, after, before
-from regorl.memory.kinds import Clock, Lag, Register, Rules, Table, Window
+from regorl.memory.kinds import Clock, Lag, Map, Register, Rules, Table, Window
 from regorl.memory.kinds.rules import VERBS, Effect, Rule
 from regorl.memory.numbers import Belief, Delay, FadingSum, Tally
 from regorl.memory.numbers.signals import Coded, Is, Measure
@@ -185,6 +185,12 @@ def on_shared_episodes(steps, values):
 
 
 TABLE = Table((ACTION, after(0)), ((0, 0), (1, 2), (0, 1)), ((1, 0, 2), (2, 0, 1), (0, 1, 2)), (((2,), 1),))
+
+
+def test_an_earlier_map_stays_a_map():
+    earlier = Map(TABLE.fields, TABLE.symbols, TABLE.moves, TABLE.openings, places=2, nats=7.0)
+    recoded = Recoder(WORDS, steps_of(with_more())).component(earlier)
+    assert (type(recoded), recoded.places, recoded.nats) == (Map, 2, 7.0)
 
 
 @pytest.mark.parametrize("part", [PRINTED[0], TABLE, Clock((2,)), *PRINTED[1:]])

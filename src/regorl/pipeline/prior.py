@@ -1,6 +1,5 @@
 """From what a user gives as `memory` to a prior on this log, and from the verdicts on it to notes."""
 
-from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import replace
@@ -89,16 +88,17 @@ def notes_on(prior: Prior, verdicts: dict[Part, Verdict], fitted: Fitted) -> Ite
 
 
 def _from_file(path: Path) -> str | Record:
+    from regorl.log.content import encoding_of  # which loads Polars
+
     try:
         with path.open("rb") as source:
-            content = source.read(4 * MAX_TEXT + 1).removeprefix(BOM_UTF8)
-        if content.lstrip().startswith(b"{"):
-            return file.read(path, Record)
-        return content.decode("utf-16" if content[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8")
+            head = source.read(4 * MAX_TEXT + 1)
     except OSError as error:
         raise RegorlError(f"cannot read the memory file {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise RegorlError(f"the memory file {path} is neither a model nor UTF-8 text") from None
+    text = head.decode(encoding_of(head), errors="replace")  # the head may end within a character
+    if "\0" in text:
+        raise RegorlError(f"the memory file {path} is neither a model nor text")
+    return file.read(path, Record) if text.lstrip().startswith("{") else text
 
 
 def _also_cut(classes: RewardClasses, cuts: Iterable[float], rewards: Floats) -> RewardClasses:

@@ -73,7 +73,8 @@ class Recoder:
         seen = [field for field in table.fields if field > REWARD and not is_before(field)]
         openings = tuple((new, state) for codes, state in table.openings for new in self._rows(seen, codes))
         moves = tuple(tuple(row[old] for old in olds.values()) for row in table.moves)
-        return Table(tuple(map(self._field, table.fields)), tuple(olds), moves, openings)
+        fields = tuple(map(self._field, table.fields))
+        return replace(table, fields=fields, symbols=tuple(olds), moves=moves, openings=openings)
 
     def _layered(self, part: Layered) -> Layered:
         fields = [*part.reads, *map(before, range(part.columns, part.columns + part.contexts))]
