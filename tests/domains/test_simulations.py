@@ -30,6 +30,12 @@ def test_a_constant_policy_earns_its_closed_form():
     )
 
 
+def test_an_evaluation_scores_against_the_reference_as_the_domain_does():
+    world = domains.get("painkiller", horizon=3)
+    found = domains.evaluate(Always("pill"), "painkiller", horizon=3, episodes=2000)
+    assert (found.reference, found.score) == pytest.approx((world.reference, world.score(Always("pill"))))
+
+
 @pytest.mark.parametrize("name", domains.SIMULATION_NAMES)
 def test_a_log_earns_the_logged_value_and_the_reference_earns_more(name):
     world = domains.get(name)

@@ -100,11 +100,13 @@ def _in_domain(found: Evaluation) -> str:
     from regorl.explain.summary import section, table
 
     error = "" if found.standard_error is None else f"(standard error {found.standard_error:.2g})"
+    best = "optimum" if found.reference is None else "reference"
     figures = [
         ("The learned policy", found.value, error),
         ("The logging policy", found.logged, ""),
         ("The optimum", found.optimum, ""),
-        ("Score", found.score, "(0 is the logging policy, 1 the optimum)"),
+        ("The reference", found.reference, "(a rule that knows the process)"),
+        ("Score", found.score, f"(0 is the logging policy, 1 the {best})"),
     ]
     how = "Exact return" if found.episodes is None else f"Mean return of {found.episodes:,} episodes"
     title = f"{how} in {found.domain}" + (f", at a horizon of {found.horizon}" if found.horizon else "")

@@ -9,6 +9,7 @@ from msgspec import Struct
 from regorl.domains.domain import Domain
 from regorl.domains.lookup import resolve
 from regorl.domains.process import OutOfReach
+from regorl.domains.simulation import Simulation
 from regorl.domains.values import Actor, by_rollouts, holds_numbers
 from regorl.errors import RegorlError
 
@@ -21,9 +22,10 @@ class Evaluation(Struct, frozen=True):
     value: float
     logged: float
     optimum: float | None = None  # None where it is unknown
-    score: float | None = None  # None without an optimum above `logged`
+    score: float | None = None  # None without an optimum or a reference above `logged`
     standard_error: float | None = None  # of `value`; None where it is exact
     episodes: int | None = None  # the rollouts behind `value`, and behind `logged` where that is not exact
+    reference: float | None = None  # in a domain with numbers, of a rule that knows the process
 
 
 def evaluate(
@@ -44,6 +46,10 @@ def evaluate(
     found = Evaluation(
         domain.name, domain.horizon, float(returns.mean()), logged, None, None, error, episodes
     )
+    if isinstance(domain, Simulation):
+        reference = domain.reference_on(episodes, seed)
+        score = (found.value - logged) / (reference - logged) if reference > logged else None
+        return replace(found, reference=reference, score=score)
     return _scored(found, domain) if isinstance(domain, Domain) else found
 
 

@@ -90,7 +90,10 @@ class Simulation:
 
     @cached_property
     def reference(self) -> float:
-        return float(self._returns(lambda turn, _: turn.reference, ROLLOUTS, 0).mean())
+        return self.reference_on(ROLLOUTS, seed=0)
+
+    def reference_on(self, episodes: int, seed: int) -> float:
+        return float(self._returns(lambda turn, _: turn.reference, episodes, seed).mean())
 
     def value(self, model: Actor) -> float:
         return float(self.returns(model).mean())
