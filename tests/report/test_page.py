@@ -78,6 +78,14 @@ def test_a_numeric_page_shows_the_rules_the_memory_and_the_checks():
         assert expected in text
 
 
+def test_differences_between_actions_that_no_coefficient_holds_are_not_shown_as_certain():
+    model, title = numeric_model(), "pays at once"
+    insight = model.training.insight
+    exact = replace(insight, contrasts=tuple(replace(each, error=0) for each in insight.contrasts))
+    assert title in model.report()
+    assert title not in replace(model, training=replace(model.training, insight=exact)).report()
+
+
 def test_an_effect_is_drawn_to_scale_within_its_band():
     page = Page(numeric_model().report().partition("What it remembers")[2])
     (band, *_), (remind, wait, *_) = (

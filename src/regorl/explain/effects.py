@@ -74,9 +74,9 @@ class Effect:
 
 
 def with_margin(value: float, error: float) -> str:
-    """± two standard errors, with the decimals that those deserve."""
+    """± two standard errors, with the decimals that those deserve. A margin that rounds to 0 is left out."""
     shown = rounded(max(20 * error, abs(value) / 10) if abs(value) > 4 * error else 2 * error)
-    return f"{shown(value)} ± {shown(2 * error)}"
+    return f"{shown(value)} ± {shown(2 * error)}" if shown(2 * error) != shown(0) else short(value)
 
 
 def short(value: float, among: Sequence[float] = ()) -> str:

@@ -31,6 +31,11 @@ class Group:
     unlisted: int  # states of the group that meet none of them
     share: float  # of the policy's steps, or if those are unknown of the log's
 
+    @property
+    def alternatives(self) -> list[str]:
+        others = self.conditions[1:] + [f"in {counted(self.unlisted, 'more state')}"] * bool(self.unlisted)
+        return self.conditions[:1] + [f"or {other}" for other in others]
+
 
 class Brief:
     """The states that a table policy reaches, arranged for reading. If those are unknown, all of them."""
@@ -64,8 +69,9 @@ class Brief:
             return [f"{TOSS_UP} in any state."]
         share = percent(self.weights[self.close].sum() / (self.weights.sum() or 1))
         where = self.words.state(self.advice[int(np.where(self.close, self.weights, -1).argmax())].state)
-        states = f"in {int(self.close.sum()):,} states, most often " * bool(self.close.sum() > 1)
-        return [f"{TOSS_UP} {states}when {where} ({share} of steps)."]
+        if (states := int(self.close.sum())) > 1:
+            return [f"{TOSS_UP} in {states:,} states ({share} of steps), most often when {where}."]
+        return [f"{TOSS_UP} when {where} ({share} of steps)."]
 
     @cached_property
     def needed(self) -> list[int]:

@@ -125,7 +125,7 @@ def _advice(rule: Rule, model: Record, words: Words) -> str:
     action, insight = words.name(ACTION), model.training.insight
     if rule.action == "planned":
         if insight and insight.optimistic:
-            return f"the {action} that ranks first by the best guess of its reward plus a bonus"
+            return f"the {action} for which the best guess of its reward plus a bonus is highest"
         return f"the {action} with the highest expected return"
     best = f"the {action} with the highest expected reward at this step"
     if not (told := _matched(model)) or not (match := told.quantity.match):

@@ -167,5 +167,5 @@ def _policy(model: Record) -> list[str]:
 
 def _group(group: Group, words: StateWords) -> list[str]:
     take = f"Take {words.name(ACTION)} {group.advice}"
-    where = group.conditions + [f"and in {counted(group.unlisted, 'more state')}"] * bool(group.unlisted)
+    where = group.alternatives
     return [take, *(f"  {line}" for line in where)] if group.conditions[1:] else [", ".join([take, *where])]

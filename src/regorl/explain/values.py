@@ -38,9 +38,7 @@ def completed(assessment: Assessment) -> list[str]:
     base, width = assessment.value - assessment.gain, assessment.gain_upper - assessment.gain_lower
     if assessment.against or abs(base - assessment.logged) <= max(width / 10, 1e-6 * abs(base)):
         return []
-    return [
-        f"The gain is counted from {rounded(width)(base)}, the log's return had no episode been cut short."
-    ]
+    return [f"The gain is counted from {rounded(width)(base)}, the log's return if every episode had run on."]
 
 
 def measure(horizon: int, discount: float, assessment: Assessment) -> str:
@@ -52,9 +50,9 @@ def measure(horizon: int, discount: float, assessment: Assessment) -> str:
 
 def unsupported(assessment: Assessment) -> str:
     if not assessment.unsupported:
-        return "By estimate, the policy meets no choice that the log hardly ever made."
+        return "The policy is expected to keep to choices that the log has tried."
     chance = percent(assessment.unsupported)
-    return f"The policy meets a choice that the log hardly ever made in {chance} of episodes, by estimate."
+    return f"The policy is expected to make a choice that the log hardly ever made in {chance} of episodes."
 
 
 def gain(assessment: Assessment) -> Return:

@@ -17,6 +17,7 @@ from regorl.report.scale import Scale
 
 COLOURS = 8  # for actions. Any others are grey
 FEW = 4  # values on an axis, each of which gets its own label
+EXACT = 1e-9  # of an estimate: an error so small is rounding
 
 type Ticks = list[tuple[str, str]]  # positions and labels
 
@@ -100,6 +101,8 @@ class Charts:
     def contrasts(self) -> list[Return]:
         if any(quantity.match for quantity in self.insight.quantities):
             return []  # an action's average would only show how often its cue came up
+        if all(each.error <= EXACT * abs(each.difference) for each in self.insight.contrasts):
+            return []  # no coefficient tells the actions apart, so their averages show only who was logged
         return [
             told(self.words.action(each.action), Estimate(d, d - 2 * each.error, d + 2 * each.error))
             for each in self.insight.contrasts

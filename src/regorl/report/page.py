@@ -68,9 +68,11 @@ def _table(model: Record) -> dict[str, Any]:
 
 def _numeric(model: Record) -> dict[str, Any]:
     insight, told = model.training.insight, quantities(model)
+    charts = insight and Charts(Names.of(model), insight)
     return {
         "rules": rule_list(model),
-        "charts": insight and Charts(Names.of(model), insight),
+        "charts": charts,
+        "pictured": charts and any(map(charts.curves, told)),
         "present": [each for each in told if each.is_present and (each.effects or each.quantity.sway)],
         "remembered": [each for each in told if not each.is_present and not isinstance(each.memory, Finite)],
     }
