@@ -155,14 +155,16 @@ def test_harms_are_extrapolated_beyond_the_log_and_gains_are_not(slope):
     actions = draw.random((1000, 3)) < 0.5
     panel = panel_of(read(actions, slope * fading(actions, DECAY) + draw.normal(0, 0.1, actions.shape)))
     world, states = world_of(panel, (FATIGUE,)), np.array([[1.0, 1.0], [1.0, 3.2]])
-    rewards = world.rewards(states)
+    actions = np.full(2, TREAT)
     expected = [1, 1 + DECAY] if slope > 0 else [-1, -3.2]
-    assert (rewards - Pessimism(world, panel)(states, rewards))[TREAT] == approx(expected, abs=0.06)
+    assert world.reward(states, actions) - Pessimism(world, panel)(states, actions) == approx(
+        expected, abs=0.06
+    )
 
 
 def test_a_rare_action_is_penalised_by_the_root_of_its_rarity():
     actions = np.arange(1700)[:, None] < 100
     panel = panel_of(read(actions, np.random.default_rng(0).normal(size=actions.shape)))
-    world, states = world_of(panel, (TREATING,)), np.ones((1, 1))
-    penalty = Pessimism(world, panel)(states, world.rewards(states))
-    assert penalty[TREAT] / penalty[REST] == approx([4], rel=0.01)
+    world, states = world_of(panel, (TREATING,)), np.ones((1, 2))
+    penalty = Pessimism(world, panel)(states, np.arange(2))
+    assert penalty[TREAT] / penalty[REST] == approx(4, rel=0.01)

@@ -12,14 +12,16 @@ from itertools import pairwise
 import numpy as np
 
 from regorl.planning.fitted import FittedValues, Matrix, Stage, features
+from regorl.planning.numeric import best_open
 from regorl.planning.ridge import Ridge
 from regorl.planning.rollouts import Rollouts
-from regorl.support.arrays import Floats
+from regorl.support.arrays import Flags, Floats, Ints
 from regorl.world.regression.world import RegressionWorld
 
 STAGES = 15
 HINGES = 64
 WORK = (3_000, 6_000)  # states times actions in a stage, in each round; two actions count as three
+STATES_A_SLOT = 4  # with fewer, or with fewer states than features, the values would be mostly noise
 LONGEST = 30  # steps of a stage that are simulated or backed up; by then the values have settled
 EXPLORATION = 0.5  # the most that a simulated episode strays from the last round's policy
 
@@ -28,7 +30,7 @@ def plan_backward(rollouts: Rollouts) -> FittedValues:
     """The first round simulates all sorts of behaviour, and the second stays near the first's policy."""
     planner, world = _Planner(rollouts), rollouts.world
     sizes = [2 * max(work // max(world.actions, 3) // 2, 100) for work in WORK]
-    if world.layout.size + world.actions > sizes[-1]:  # more features than states to fit them to
+    if max(STATES_A_SLOT * world.layout.size, world.layout.size + world.actions) > sizes[-1]:
         return _myopic(world, rollouts.settings.horizon)
     values = None
     for size in sizes:
@@ -61,14 +63,16 @@ class _Planner:
         random, pools = self.random, []
         leanings, strays = random.dirichlet(np.ones(self.world.actions), n).T, EXPLORATION * random.random(n)
 
-        def prefer(states: Floats, rewards: Floats, step: int) -> Floats:
-            drawn = leanings / random.exponential(size=leanings.shape)
-            return (
-                np.where(random.random(n) < strays, drawn, values(states, rewards, step)) if values else drawn
+        def decide(states: Floats, rewards: Floats, opened: Flags, step: int) -> Ints:
+            drawn = best_open(leanings / random.exponential(size=leanings.shape), opened)
+            if not values:
+                return drawn
+            return np.where(
+                random.random(n) < strays, drawn, best_open(values(states, rewards, step), opened)
             )
 
         steps = [step for stage in self.stages for step in stage[:LONGEST]]
-        run = self.rollouts.run(prefer, n, steps, n, revive=True)
+        run = self.rollouts.run(decide, n, steps, n, revive=True)
         for stage in self.stages:
             shares = np.array_split(random.permutation(n), len(stage[:LONGEST]))
             pools.append(np.hstack([next(run)[0][:, kept] for kept in shares]))
@@ -78,9 +82,9 @@ class _Planner:
         world, directions, solved = self.world, self._directions(np.hstack(pools)), list[Stage]()
         for stage, states in zip(self.stages[::-1], pools[::-1], strict=True):
             rewards, n = world.rewards(states), states.shape[1]
-            ridge, penalty = (
-                Ridge(features(directions, states, rewards), len(directions)),
-                self.rollouts.penalty(states, rewards),
+            ridge = Ridge(features(directions, states, rewards), len(directions))
+            penalty = self.rollouts.penalty(
+                np.tile(states, world.actions), np.arange(world.actions).repeat(n)
             )
             following, shares = world.successors(states, self.random.random((world.dice, n)))
             shares, paid = (
@@ -97,7 +101,7 @@ class _Planner:
                 )
             basis = features(directions, following.T.clip(low, high).T, paid) if len(stage) > 1 else None
             for _ in stage[:LONGEST]:
-                targets = (future.reshape(shares.shape) * shares).sum(axis=1) - penalty
+                targets = (future.reshape(shares.shape) * shares).sum(axis=1) - penalty.reshape(-1, n)
                 mean = targets.mean(axis=0, keepdims=True)
                 weights = ridge.fit(mean) + ridge.fit(targets - mean)
                 if basis is not None:

@@ -75,4 +75,8 @@ class FittedValues(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
 def features(directions: Floats, states: Floats, rewards: Floats) -> Floats:
     """φ(s): the state, each action's reward, the best of those, and hinges along some directions."""
-    return np.vstack([states, rewards, rewards.max(axis=0), np.maximum(directions @ states, 0)])
+    phi = np.empty((len(states) + len(rewards) + 1 + len(directions), states.shape[1]))
+    hinges = phi[(first := len(phi) - len(directions)) :]
+    np.concatenate([states, rewards, rewards.max(axis=0, keepdims=True)], out=phi[:first])
+    np.maximum(np.matmul(directions, states, out=hinges), 0, out=hinges)
+    return phi

@@ -14,7 +14,7 @@ from regorl.memory.component import Index
 from regorl.memory.events import ACTION, REWARD, Event, column_of
 from regorl.planning.fitted import FittedValues, Matrix
 from regorl.planning.policy import Policy
-from regorl.support.arrays import Flags, Floats
+from regorl.support.arrays import Flags, Floats, Ints
 from regorl.world.regression.predictor import Predictor
 from regorl.world.regression.world import RegressionWorld, stacked
 
@@ -64,19 +64,22 @@ class NumericPolicy(Policy, frozen=True, tag="numeric"):
         held = stacked(states, len(allowed))
         offered = allowed.T & self.world.tried(held)
         offered |= allowed.T & ~offered.any(axis=0)
-        best = np.where(offered, self.prefer(held, self.world.rewards(held), step), -inf).argmax(axis=0)
+        best = self.decide(held, self.world.rewards(held), offered, step)
         return 1.0 * ((best[:, None] == np.arange(self.actions)) & allowed)
 
-    def prefer(self, states: Floats, rewards: Floats, step: int) -> Floats:
-        """[actions, n] Higher is better."""
+    def decide(self, states: Floats, rewards: Floats, opened: Flags, step: int) -> Ints:
+        """[n] The action in each state. `rewards` and `opened` are [actions, n]."""
         step = step if step < self.horizon else (self.horizon - 1) * self.open_ended
-        ranks = values = self.values(states, rewards, step)
+        actions = np.full(states.shape[1], MISSING)
         for rule in reversed(self.rules):
-            ruled = rewards if rule.action == "greedy" else values
-            if isinstance(rule.action, int):
-                ruled = np.where(np.arange(self.actions)[:, None] == rule.action, inf, values)
-            ranks = np.where(fires(rule, states, step), ruled, ranks)
-        return ranks
+            ruled = rule.action if isinstance(rule.action, int) else MISSING
+            ruled_now = best_open(rewards, opened) if rule.action == "greedy" else ruled
+            actions = np.where(fires(rule, states, step), ruled_now, actions)
+        left = (actions == MISSING) | ~opened[actions, np.arange(len(actions))]
+        if left.any():
+            some = slice(None) if left.all() else left
+            actions[some] = best_open(self.values(states[:, some], rewards[:, some], step), opened[:, some])
+        return actions
 
     def choose(self, state: State, step: int, allowed: Collection[int] | None = None) -> int:
         step = step if step < self.horizon else (self.horizon - 1) * self.open_ended
@@ -139,6 +142,11 @@ class NumericPolicy(Policy, frozen=True, tag="numeric"):
         centres = np.array(self.advice)
         scales = np.where(np.ptp(centres, axis=0) > 0, centres.std(axis=0), inf)
         return centres / scales, scales
+
+
+def best_open(ranks: Floats, opened: Flags) -> Ints:
+    """[n] The open action of the highest rank."""
+    return (ranks if opened.all() else np.where(opened, ranks, -inf)).argmax(axis=0)
 
 
 def fires(rule: Rule, states: Floats, step: Any) -> Flags:

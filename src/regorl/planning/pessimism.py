@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regorl.memory.events import REWARD
 from regorl.support.arrays import Floats, Ints
 from regorl.world.regression.fit import rows_of
 from regorl.world.regression.panel import Panel
@@ -48,30 +49,34 @@ class Pessimism:
         self._ranges = []
         for regression, fitted in rows_of(world.laws[0], panel, world.laws[0]):
             design = fitted.design(regression.terms) if len(fitted) else np.ones((len(regression.terms), 1))
-            low, high = design.min(axis=1)[:, None, None], design.max(axis=1)[:, None, None]
+            low, high = design.min(axis=1, keepdims=True), design.max(axis=1, keepdims=True)
             self._ranges.append((Predictor.of_terms(regression.terms, world.layout), low, high))
 
-    def __call__(self, states: Floats, rewards: Floats) -> Floats:
-        """[actions, n]"""
+    def __call__(self, states: Floats, actions: Ints) -> Floats:
+        """[n] For one action in each state."""
         rows, law = (states[self._slots] - self._centre) / self._scale, self._world.laws[0]
-        rows = rows[self._concerning] if self._concerning.shape[1] < len(rows) else rows
-        errors = self._noise * np.sqrt(np.abs((self._inverses @ rows * rows).sum(axis=1)))
-        inside = self._world.linear(law, states)
+        variances = np.empty(len(actions))
+        for action, (own, inverse) in enumerate(zip(self._concerning, self._inverses, strict=True)):
+            taken = rows.take(some := np.flatnonzero(actions == action), axis=1)[own]
+            variances[some] = np.einsum("ij,ij->j", inverse @ taken, taken)
+        inside = self._world.taken(REWARD, states, actions)
+        rewards = law.mean(inside) + np.zeros(len(actions))
         for predicted, regression, (terms_in, low, high) in zip(
             inside, law.regressions, self._ranges, strict=True
         ):
-            terms = terms_in(states)
-            predicted += np.tensordot(regression.coefficients, terms.clip(low, high) - terms, 1)
-        return CAUTION * errors + np.maximum(rewards - law.mean(inside), self._levelled(states, rewards))
+            terms = terms_in.taken(states, actions)
+            predicted += np.array(regression.coefficients) @ (terms.clip(low, high) - terms)
+        promised = np.maximum(rewards - law.mean(inside), self._levelled(states, actions, rewards))
+        return CAUTION * self._noise * np.sqrt(np.abs(variances)) + promised
 
-    def _levelled(self, states: Floats, rewards: Floats) -> Floats:
+    def _levelled(self, states: Floats, actions: Ints, rewards: Floats) -> Floats:
         """The harm that the log's linear trend foresees beyond its edge, and that the world leaves out."""
         held, left_out = states[self._slots], np.zeros_like(rewards)
         harms = self._trend @ (held - (edge := held.clip(*self._usual)))
         if len(beyond := np.flatnonzero(harms < 0)):
             within = states[:, beyond]
             within[self._slots] = edge[:, beyond]
-            left_out[:, beyond] = rewards[:, beyond] - self._world.rewards(within) - harms[beyond]
+            left_out[beyond] = rewards[beyond] - self._world.reward(within, actions[beyond]) - harms[beyond]
         return left_out.clip(0)
 
 

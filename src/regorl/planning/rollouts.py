@@ -11,8 +11,8 @@ from regorl.world.regression.panel import Panel
 from regorl.world.regression.world import RegressionWorld
 from regorl.world.structure import END
 
-# From states [slots, n], their expected rewards [actions, n] and the step, to preferences [actions, n].
-type Prefer = Callable[[Floats, Floats, int], Floats]
+# From states [slots, n], the expected rewards and the open actions [actions, n] and the step, to actions [n].
+type Decide = Callable[[Floats, Floats, Flags, int], Ints]
 
 
 class Rollouts:
@@ -21,7 +21,7 @@ class Rollouts:
         self.openings = world.start(panel.steps.openings, len(panel.steps.episodes))
 
     def run(
-        self, prefer: Prefer, n: int, steps: list[int], seed: int, *, revive: bool = False
+        self, decide: Decide, n: int, steps: list[int], seed: int, *, revive: bool = False
     ) -> Iterator[tuple[Floats, Floats, Flags, Ints, Floats]]:
         """At each step: the states, their rewards, the open actions, those taken, and who is still running.
 
@@ -35,10 +35,10 @@ class Rollouts:
         )
         for step in steps:
             rewards, opened = world.rewards(states), self.open(states, step, n // 2, random)
-            actions = np.where(opened, prefer(states, rewards, step), -np.inf).argmax(axis=0)
+            actions = decide(states, rewards, opened, step)
             yield states, rewards, opened, actions, running
             luck = random.random((world.dice, n // 2))
-            event = world.draw(states, actions, np.hstack([luck, 1 - luck]))
+            event = world.draw(states, actions, np.concatenate([luck, 1 - luck], axis=1))
             states, running = world.advance(states, event), running * (1 - event[END])
             if revive and 0 < len(ended := np.flatnonzero(event[END])) < n:
                 states[:, ended] = states[:, random.choice(np.flatnonzero(event[END] == 0), len(ended))]

@@ -2,20 +2,21 @@
 
 from copy import replace
 from functools import cache, cached_property
-from itertools import islice
+from itertools import batched, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from regorl.memory.numbers import Latest
 from regorl.planning.backward import LONGEST, stages_of
-from regorl.planning.numeric import STEP, NumericPolicy, Rule, fires
-from regorl.planning.rollouts import Prefer, Rollouts
+from regorl.planning.numeric import STEP, NumericPolicy, Rule, best_open, fires
+from regorl.planning.rollouts import Decide, Rollouts
 from regorl.planning.rule_lists import Decisions, rule_lists
-from regorl.support.arrays import Floats, Ints
+from regorl.support.arrays import Flags, Floats, Ints
 
 EPISODES, FEW_ACTIONS = 1_000, 6  # with more actions there are fewer episodes, which bounds the work
 DECISIONS = 4_000
+BLOCK = 8_000  # simulated steps whose penalties are worked out together
 STRAYING = 0.05  # of the steps on the way to those decisions, so that rules also fit beside the plan's path
 TOLERANCE = 0.02  # of the plan's gain over the log
 HOPELESS = 6  # times the tolerance: a list that seems to lose so much is not rolled out
@@ -106,10 +107,11 @@ class _Judge:
         """The gain over the log. That is noisy, so it is held near the gain over random actions."""
         panel, random = self.rollouts.panel, np.random.default_rng(0)
         shares = np.bincount(panel.actions, minlength=self.planned.actions)[:, None]
-        most = max(
-            best - self._mean(lambda states, rewards, step: shares / random.exponential(size=rewards.shape)),
-            0,
-        )
+
+        def decide(states: Floats, rewards: Floats, opened: Flags, step: int) -> Ints:
+            return best_open(shares / random.exponential(size=rewards.shape), opened)
+
+        most = max(best - self._mean(decide), 0)
         counted = (panel.times < self.planned.horizon) * self.rollouts.settings.discount**panel.times
         return float(
             np.clip(best - np.nansum(counted * panel.rewards) / len(panel.steps.episodes), most / 4, most)
@@ -118,18 +120,18 @@ class _Judge:
     def decisions(self, rules: Rules, straying: float) -> Decisions:
         policy, random, parts = replace(self.planned, rules=rules), np.random.default_rng(0), []
 
-        def prefer(states: Floats, rewards: Floats, step: int) -> Floats:
-            strays = random.random(states.shape[1]) < straying
-            return np.where(strays, random.random(rewards.shape), policy.prefer(states, rewards, step))
+        def decide(states: Floats, rewards: Floats, opened: Flags, step: int) -> Ints:
+            strays, drawn = random.random(states.shape[1]) < straying, random.random(rewards.shape)
+            return np.where(strays, best_open(drawn, opened), policy.decide(states, rewards, opened, step))
 
         n = 2 * max(DECISIONS // len(self.steps) // 2, 10)
-        run = self.rollouts.run(prefer, n, self.steps, 1)
+        run = self.rollouts.run(decide, n, self.steps, 1)
         for step, weight, (states, rewards, opened, _, running) in zip(
             self.steps, self.weights, run, strict=True
         ):
             values = np.where(opened, policy.values(states, rewards, step), -np.inf)
             advantages = np.where(opened, values - values.max(axis=0), 0) * running * weight / n
-            greedy = np.where(opened, rewards, -np.inf).argmax(axis=0)
+            greedy = best_open(rewards, opened)
             parts.append(
                 [column[..., running > 0] for column in (states, np.full(n, step), advantages, greedy)]
             )
@@ -154,13 +156,18 @@ class _Judge:
         return tuple(replace(rule, share=float(share)) for rule, share in zip(rules, shares, strict=True))
 
     def _value(self, rules: Rules) -> float:
-        return self._mean(replace(self.planned, rules=rules).prefer)
+        return self._mean(replace(self.planned, rules=rules).decide)
 
-    def _mean(self, prefer: Prefer) -> float:
-        everyone, penalty = np.arange(self.episodes), self.rollouts.penalty
-        run = self.rollouts.run(prefer, self.episodes, self.steps, 2)
-        earned = [
-            (rewards - penalty(states, rewards))[taken, everyone] @ running
-            for states, rewards, _, taken, running in run
-        ]
-        return float(self.weights @ earned) / self.episodes
+    def _mean(self, decide: Decide) -> float:
+        everyone, total = np.arange(self.episodes), 0.0
+        run = (
+            (states, taken, rewards[taken, everyone], weight * running)
+            for weight, (states, rewards, _, taken, running) in zip(
+                self.weights, self.rollouts.run(decide, self.episodes, self.steps, 2), strict=True
+            )
+        )
+        going = takewhile(lambda step: step[-1].any(), run)
+        for block in batched(going, 1 + BLOCK // self.episodes, strict=False):
+            states, taken, rewards, weights = (np.concatenate(each, -1) for each in zip(*block, strict=True))
+            total += float((rewards - self.rollouts.penalty(states, taken)) @ weights)
+        return total / self.episodes

@@ -92,7 +92,7 @@ class Amount(_Signal, frozen=True, tag="amount"):
         action = event[ACTION]
         if isinstance(action, int):
             return self.amounts[action] if 0 <= action < len(self.amounts) else 0.0
-        return self._padded[np.clip(action, -1, len(self.amounts))]
+        return self._padded[np.minimum(np.maximum(action, -1), len(self.amounts))]
 
     def name(self, words: Words) -> str:
         """With the unit that the labels share, if any: "dose (mg)"."""
@@ -145,7 +145,8 @@ type Signal = Flag | Measure | Amount | Coded
 def bounded(number: Any, low: Any, high: Any, missing: float) -> Any:
     if isinstance(number, float):
         return low if number < low else high if number > high else number if number == number else missing
-    return np.where(np.isnan(number), missing, np.clip(number, low, high))
+    held = np.minimum(np.maximum(number, low), high)
+    return np.where(blank, missing, held) if (blank := np.isnan(held)).any() else held
 
 
 def subject(signal: Signal, words: Words) -> str:

@@ -11,13 +11,13 @@ import numpy as np
 
 from regorl.support.arrays import Floats
 from regorl.world.regression.filtering import innovations, track
-from regorl.world.regression.law import logistic
 from regorl.world.regression.panel import Rows
 from regorl.world.regression.people import People
 
 RIDGE = 1 / 8**2  # for events: a prior of 8 log-odds for each standard deviation of a term
 LEAST_NOISE = 1e-4  # as a share of the outcome's variance, so that an exact fit has a finite likelihood
 TOLERANCE = 0.05  # nats
+SUREST = 27.6  # log-odds: a chance of 1e-12
 
 
 @dataclass(eq=False)
@@ -31,27 +31,31 @@ class Estimate:
     ridge: Floats  # [terms]
 
     def __post_init__(self) -> None:
-        rows, outcomes = self.rows, self.rows.outcomes
-        self.predicted, self.spread = self.coefficients @ self.design, np.zeros(len(rows))
+        rows, outcomes, spread = self.rows, self.rows.outcomes, np.zeros(1)
+        self.predicted = self.coefficients @ self.design
         if self.people:
             self._traits = np.array(
                 [[t.variance, t.persistence] for t in (self.people.level, self.people.effect)]
             )
-            self.predicted, self.spread, self._gains = track(
+            self.predicted, spread, self._gains = track(
                 self.predicted, outcomes, rows.actions, rows.opens, self._traits, rows.events
             )
         if rows.events:
-            chance = logistic(self.predicted).clip(1e-12, 1 - 1e-12)
-            self.scale = np.sqrt(chance * (1 - chance))
-            self.residuals = (outcomes - chance) / self.scale
-            self.by_row = np.log(np.abs(1 - outcomes - chance))
+            # With p the chance of what happened, (1 − p) / √(p·(1 − p)) is the root of the odds against it.
+            # Single precision makes the exponential and the logarithm several times quicker.
+            against = (self.predicted * rows.signs).clip(-SUREST, SUREST).astype(np.float32)
+            root = np.exp(-against / 2)
+            total = 1 + root * root
+            self.scale, self.residuals = (root / total).astype(float), root * rows.signs
+            self.by_row = -np.log(total).astype(float)
         else:
-            precision, errors = 1 / (1 + self.spread), outcomes - self.predicted
-            self.scale = np.sqrt(
-                precision / (precision @ errors**2 / len(rows) + LEAST_NOISE * rows.variance)
+            precision, errors = 1 / (1 + spread), outcomes - self.predicted
+            scale = np.sqrt(
+                precision / ((precision * errors) @ errors / len(rows) + LEAST_NOISE * rows.variance)
             )
-            self.residuals = errors * self.scale
-            self.by_row = np.log(self.scale) - self.residuals**2 / 2
+            self.scale, self.residuals = np.broadcast_to(scale, len(rows)), errors * scale
+            self.by_row = np.log(scale) - self.residuals**2 / 2
+        self.spread = spread
         self.likelihood = float(self.by_row.sum() - self.ridge @ self.coefficients**2 / 2)  # up to a constant
 
     def whiten(self, design: Floats) -> Floats:
@@ -68,8 +72,12 @@ class Estimate:
         return self.whiten(self.design)
 
     @cached_property
+    def information(self) -> Floats:
+        return self.white @ self.white.T
+
+    @cached_property
     def covariance(self) -> Floats:
-        information = self.white @ self.white.T
+        information = self.information
         return np.linalg.inv(information + np.diag(self.ridge + 1e-9 * information.diagonal() + 1e-300))
 
     @cached_property
@@ -93,12 +101,13 @@ def clustered(rows: Rows, terms: Floats, residuals: Floats) -> Floats:
     A period's luck is one shift of all its steps, so only the term's mean there counts (Moulton, 1986).
     """
     groups, *periods = rows.clusters
+    shifts = [np.bincount(period, residuals) / size for period, size in zip(periods, rows.sizes, strict=True)]
 
-    def largest(term: Floats, residual: Floats) -> float:
-        shifts = (np.bincount(c, term) * np.bincount(c, residual) / np.bincount(c).clip(1) for c in periods)
-        return max(float(totals @ totals) for totals in (np.bincount(groups, term * residual), *shifts))
+    def largest(term: Floats) -> float:
+        shared = (np.bincount(period, term) * shift for period, shift in zip(periods, shifts, strict=True))
+        return max(float(totals @ totals) for totals in (np.bincount(groups, term * residuals), *shared))
 
-    return np.array(list(map(largest, *np.broadcast_arrays(terms, residuals), strict=True)))
+    return np.array(list(map(largest, terms)))
 
 
 def estimate(rows: Rows, design: Floats, people: People, start: Floats) -> Estimate:

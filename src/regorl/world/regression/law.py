@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from math import tanh
+from math import exp
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from regorl.world.regression.people import People
 from regorl.world.regression.terms import Term
 
 FINE = 2_000  # quantiles that are interpolated once, so that a draw only looks one up
+LARGEST_ODDS = 700.0  # log-odds whose exponential is still finite
 
 
 class Regression(Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
@@ -49,20 +50,24 @@ class Branch(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return value != value if self.low is None else (value >= self.low) & (value <= self.high)
 
     def scale(self, amount: Floats) -> Any:
-        return np.interp(amount, *np.transpose(self.spreads)) if self.spreads else 1.0
+        return np.interp(amount, *self._spreads) if self.spreads else 1.0
 
     def quantile(self, rank: Floats, amount: Any, unknown: Any) -> Floats:
         """The value at a uniform `rank`. `unknown` is the variance that not knowing the person adds."""
         if not self.amount:
             return self._noise.take((rank * len(self.noise)).astype(int), mode="clip")
         noise = self._fine_noise.take((rank * FINE).astype(int), mode="clip")
-        drawn = np.clip(amount + noise * self.scale(amount) * np.sqrt(1 + unknown), self.low, self.high)
+        drawn = (amount + noise * (self.scale(amount) * np.sqrt(1 + unknown))).clip(self.low, self.high)
         return self._values[0].take(self._values[1].searchsorted(drawn)) if self.values else drawn
 
     def rank(self, value: Floats, amount: Any, unknown: Any) -> Floats:
         """The inverse of `quantile`."""
         noise = (value - amount) / self.scale(amount) / np.sqrt(1 + unknown)
         return np.interp(noise, self.noise or [0.0], self._ranks)
+
+    @cached_property
+    def _spreads(self) -> Floats:
+        return np.transpose(self.spreads).copy()
 
     @cached_property
     def _noise(self) -> Floats:
@@ -160,4 +165,6 @@ class Law(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def logistic(odds: Any) -> Any:
-    return 0.5 + 0.5 * (tanh if isinstance(odds, float) else np.tanh)(0.5 * odds)
+    if isinstance(odds, float):
+        return 1 / (1 + exp(min(-odds, LARGEST_ODDS)))
+    return 1 / (1 + np.exp(np.minimum(-odds, LARGEST_ODDS)))

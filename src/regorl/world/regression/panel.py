@@ -1,7 +1,7 @@
 """Logged steps as the rows of a regression."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from regorl.world.regression.terms import Own, Term, Variable
 from regorl.world.structure import END
 
 PERIODS = 12
+KEPT_FACTORS = 16  # for later terms, while a design is built
 
 
 class Panel(History):
@@ -61,7 +62,7 @@ class Panel(History):
 
     def design(self, terms: Sequence[Term]) -> Floats:
         """[terms, S]"""
-        return _design(terms, cache(self.value), self.size)
+        return _design(terms, self.value, self.size)
 
     @staticmethod
     def of(episodes: Episodes, vocabulary: Vocabulary, rewards: RewardClasses) -> Panel:
@@ -103,6 +104,16 @@ class Rows:
     def __len__(self) -> int:
         return len(self.index)
 
+    @cached_property
+    def signs(self) -> Floats:
+        """1 where an event happened, else −1."""
+        return 2 * self.outcomes - 1
+
+    @cached_property
+    def sizes(self) -> list[Ints]:
+        """Of the clusters other than groups, and at least 1."""
+        return [np.bincount(cluster).clip(1) for cluster in self.clusters[1:]]
+
     def value(self, variable: Variable) -> Floats:
         if variable not in self._values:
             self._values[variable] = self.panel.value(variable)[self.index]
@@ -114,9 +125,9 @@ class Rows:
 
 
 def _design(terms: Sequence[Term], value: Callable[[Variable], Floats], size: int) -> Floats:
-    factors = {factor: factor.value(value) for factor in {f for term in terms for f in term}}
-    design = np.ones((len(terms), size))
+    design, factors = np.empty((len(terms), size)), lru_cache(KEPT_FACTORS)(lambda f: f.value(value))
     for row, term in zip(design, terms, strict=True):
-        for factor in term:
-            row *= factors[factor]
+        row[:] = factors(term[0]) if term else 1.0
+        for factor in term[1:]:
+            row *= factors(factor)
     return design

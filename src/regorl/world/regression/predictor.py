@@ -1,8 +1,9 @@
-"""Regressions as three matrix operations, which give every action's predictions at once."""
+"""Regressions on a world's state. Their work goes with the slots that they read, not with all there are."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from math import prod
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -12,47 +13,32 @@ from regorl.world.regression.law import Regression
 from regorl.world.regression.layout import Layout
 from regorl.world.regression.terms import MAX_FACTORS, Factor, Term
 
-BLOCK = 20_000  # states at once, which bounds the memory
+type ByAction = Any  # an array [actions], or one number if that serves them all
 
 
 class Predictor:
+    """Σ coefficient·Π factors, where the factors that only name an action are part of the coefficient."""
+
     def __init__(self, regressions: Sequence[Regression], layout: Layout) -> None:
-        # For a given action a factor is linear in the state, so reading the identity gives its weights.
-        probe = np.eye(layout.size)
-        probe[0] = 1  # the state's first slot is always 1
-        factors: dict[tuple[Any, ...], int] = {("line", *np.eye(layout.size)[0]): 0}
-        products: dict[tuple[int, ...], int] = {}
-        entries = []
-
-        def weights(factor: Factor, action: int) -> Floats:
-            values = factor.inner(lambda v: v.value(lambda m: probe[layout.places[m]], action)) + 0 * probe[0]
-            return np.concatenate([values[:1], values[1:] - values[0]])
-
-        def add(row: int, coefficient: float, parts: list[tuple[Factor, Floats]]) -> None:
-            coefficient *= prod(factor.shaped(w[0]) for factor, w in parts if not w[1:].any())
-            if coefficient:
-                used = [factors.setdefault((f.shape, *w), len(factors)) for f, w in parts if w[1:].any()]
-                key = (*sorted(used), *[0] * (MAX_FACTORS - len(used)))
-                entries.append((row, products.setdefault(key, len(products)), coefficient))
-
-        for row, (regression, action) in enumerate(
-            (r, a) for r in regressions for a in range(layout.actions)
-        ):
+        self._rows, self._every = len(regressions), np.arange(layout.actions)[:, None]
+        places: dict[Factor, int] = {}
+        products: dict[tuple[int, ...], Floats] = {}
+        placed = {
+            f: _Factor.of(f, layout) for f in {f for r in regressions for term in r.terms for f in term}
+        }
+        for row, regression in enumerate(regressions):
             for term, coefficient in zip(regression.terms, regression.coefficients, strict=True):
-                add(row, coefficient, [(factor, weights(factor, action)) for factor in term])
-            for slot in layout.estimates(regression, action):
-                add(row, 1.0, [(Factor((), 0.0), np.eye(layout.size)[slot])])
-
-        self._shape = (len(regressions), layout.actions)
-        self._weights = np.array([factor[1:] for factor in factors])
-        self._floors = np.array([-np.inf if shape in ("line", "match") else 0 for shape, *_ in factors])
-        self._steps, self._matches = (
-            np.flatnonzero([shape == kind for shape, *_ in factors]) for kind in ("step", "match")
-        )
-        self._products = np.array(list(products), np.intp).reshape(-1, MAX_FACTORS).T.copy()
-        self._coefficients = np.zeros((prod(self._shape), len(products)))
-        for row, product, coefficient in entries:
-            self._coefficients[row, product] += coefficient
+                used = sorted(places.setdefault(f, len(places)) for f in term if placed[f].inputs)
+                named = prod(f.shaped(placed[f].offset) for f in term if not placed[f].inputs)
+                earlier = products.get(key := (row, *used), np.zeros(layout.actions))
+                products[key] = earlier + coefficient * named
+        self._factors = [placed[factor] for factor in places]
+        for row, regression in enumerate(regressions):
+            if regression.people:
+                slots = np.transpose([layout.estimates(regression, a) for a in range(layout.actions)])
+                products[row, len(self._factors)] = np.ones(layout.actions)
+                self._factors.append(_Factor(Factor((), 0.0), 0.0, [(_shared(own), 1.0) for own in slots]))
+        self._products = [(row, used, _shared(each)) for (row, *used), each in products.items()]
 
     @staticmethod
     def of_terms(terms: Sequence[Term], layout: Layout) -> Predictor:
@@ -61,27 +47,21 @@ class Predictor:
 
     def __call__(self, states: Floats) -> Floats:
         """[regressions, actions, n] The linear predictors in states [slots, n]."""
-        factors = np.maximum(self._weights @ states, self._floors[:, None])
-        factors[self._steps] = factors[self._steps] > 0
-        factors[self._matches] = np.abs(factors[self._matches]) < 0.5
-        first, second, third = factors[self._products]
-        return (self._coefficients @ (first * second * third)).reshape(*self._shape, states.shape[1])
+        return self.taken(states, self._every)
 
     def taken(self, states: Floats, actions: Ints) -> Floats:
         """[regressions, n] The same for one action in each state."""
-        if len(self._weights) == 1:  # no term depends on the state
-            return self._coefficients.sum(axis=1).reshape(self._shape)[:, actions]
-        if len(actions) <= BLOCK:
-            return self(states)[:, actions, np.arange(len(actions))]
-        parts = (slice(first, first + BLOCK) for first in range(0, len(actions), BLOCK))
-        return np.hstack([self.taken(states[:, part], actions[part]) for part in parts])
+        factors = [factor(states, actions) for factor in self._factors]
+        predicted = np.zeros((self._rows, *actions.shape[:-1], states.shape[1]))
+        for row, used, coefficient in self._products:
+            predicted[row] += reduce(mul, [*(factors[index] for index in used), _at(coefficient, actions)])
+        return predicted
 
     def one(self, state: Sequence[float]) -> list[list[float]]:
         """[actions, regressions] The same for a single state. So few numbers are quicker without NumPy."""
-        lines, products = self._sparse
-        factors, predicted = [], [[0.0] * self._shape[0] for _ in range(self._shape[1])]
-        for floor, is_step, is_match, weights in lines:
-            total = 0.0
+        lines, products = self._listed
+        factors, predicted = [1.0], [[0.0] * self._rows for _ in range(len(self._every))]
+        for floor, is_step, is_match, total, weights in lines:
             for slot, weight in weights:
                 total += weight * state[slot]
             factors.append(
@@ -94,18 +74,56 @@ class Predictor:
         return predicted
 
     @cached_property
-    def _sparse(self) -> tuple[list[Any], list[Any]]:
-        """Each factor with its nonzero weights, and each product with its nonzero coefficients."""
+    def _listed(self) -> tuple[list[Any], list[Any]]:
+        """The distinct factors of all actions, and their distinct products with the uses of each."""
+        lines: dict[tuple[Any, ...], int] = {}
+        products: dict[tuple[int, ...], list[tuple[int, int, float]]] = {}
+        for row, used, coefficients in self._products:
+            for action in range(len(self._every)):
+                if coefficient := float(_at(coefficients, action)):
+                    own = [lines.setdefault(self._factors[i].listed(action), len(lines) + 1) for i in used]
+                    key = (*own, *[0] * (MAX_FACTORS - len(own)))
+                    products.setdefault(key, []).append((row, action, coefficient))
+        return list(lines), [(*key, uses) for key, uses in products.items()]
 
-        def nonzero(values: Floats) -> list[Any]:
-            return [(*at, float(values[*at])) for at in np.argwhere(values).tolist()]
 
-        lines = zip(self._floors.tolist(), map(nonzero, self._weights), strict=True)
-        uses = (nonzero(each.reshape(self._shape)) for each in self._coefficients.T)
-        return (
-            [
-                (floor, own in self._steps, own in self._matches, weights)
-                for own, (floor, weights) in enumerate(lines)
-            ],
-            list(zip(*self._products.tolist(), uses, strict=True)),
-        )
+class _Factor:
+    """A factor's shape, on offset + Σ weight·state[slot]."""
+
+    def __init__(self, factor: Factor, offset: ByAction, inputs: list[tuple[ByAction, ByAction]]) -> None:
+        self.factor, self.offset, self.inputs = factor, offset, inputs
+
+    @staticmethod
+    def of(factor: Factor, layout: Layout) -> _Factor:
+        """For a given action a factor is linear in the state, so moving each slot shows its weight."""
+        places = dict.fromkeys(memory for variable, _ in factor.inputs for memory in variable.memories)
+        slots = np.array([0, *(s for m in places for s in range(layout.size)[layout.places[m]])])
+        moved, every = 1.0 * (np.c_[: layout.size] == slots), np.arange(layout.actions)[:, None]
+        values = factor.inner(lambda variable: variable.value(lambda m: moved[layout.places[m]], every))
+        values = np.broadcast_to(values, (layout.actions, len(slots)))
+        weights = values - values[:, :1]
+        read = np.argsort(weights == 0, axis=1, stable=True)[:, : np.count_nonzero(weights, axis=1).max()]
+        inputs = [(_shared(slots[own]), _shared(weights[every[:, 0], own])) for own in read.T]
+        return _Factor(factor, _shared(values[:, 0]), inputs)
+
+    def __call__(self, states: Floats, actions: Ints) -> Floats:
+        inner = _at(self.offset, actions)
+        for slot, weight in self.inputs:
+            if isinstance(slot, np.ndarray) and actions.ndim == 1:
+                slot = slot[actions], np.arange(len(actions))
+            inner = inner + _at(weight, actions) * states[slot]
+        return self.factor.shaped(inner)
+
+    def listed(self, action: int) -> tuple[Any, ...]:
+        shape = self.factor.shape
+        inputs = tuple((int(_at(slot, action)), float(_at(weight, action))) for slot, weight in self.inputs)
+        floor = -np.inf if shape in ("line", "match") else 0.0
+        return floor, shape == "step", shape == "match", float(_at(self.offset, action)), inputs
+
+
+def _shared(values: Any) -> ByAction:
+    return values[0].item() if (values == values[0]).all() else values
+
+
+def _at(values: ByAction, actions: Any) -> Any:
+    return values[actions] if isinstance(values, np.ndarray) else values

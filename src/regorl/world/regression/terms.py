@@ -50,7 +50,7 @@ class Chosen(_Variable, frozen=True, tag="chosen"):
         return ()
 
     def value(self, read: Read, action: Any) -> Any:
-        return np.array(self.amounts)[action]
+        return np.take(self.amounts, action)
 
     def shifted(self, by: int) -> Chosen:
         return self
@@ -115,7 +115,10 @@ class Factor(Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
     shape: Literal["line", "hinge", "step", "match"] = "line"
 
     def inner(self, value: Callable[[Variable], Any]) -> Any:
-        return sum((weight * value(variable) for variable, weight in self.inputs), self.offset)
+        total = self.offset
+        for variable, weight in self.inputs:
+            total = total + (value(variable) if weight == 1 else weight * value(variable))
+        return total
 
     def value(self, value: Callable[[Variable], Any]) -> Any:
         return self.shaped(self.inner(value))

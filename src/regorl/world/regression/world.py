@@ -86,7 +86,7 @@ class RegressionWorld(
         return stacked(self.opened(opening), n)
 
     def advance(self, states: Floats, event: Event) -> Floats:
-        predicted = self._taken(REWARD, states, event[ACTION]) if self.layout.filters else ()
+        predicted = self.taken(REWARD, states, event[ACTION]) if self.layout.filters else ()
         return stacked(self.following(states, event, predicted), states.shape[1])
 
     def trace(self, panel: Panel) -> Floats:
@@ -103,7 +103,7 @@ class RegressionWorld(
                 rows, ends = rows[going] + 1, ends[going]
                 held, event = states[:, rows - 1], panel.steps.at(rows - 1)
                 states[layout.remembered :, rows] = self._filtered(
-                    held, event, self._taken(REWARD, held, event[ACTION])
+                    held, event, self.taken(REWARD, held, event[ACTION])
                 )
         return states
 
@@ -117,7 +117,7 @@ class RegressionWorld(
 
     def reward(self, states: Floats, actions: Ints) -> Floats:
         """[n] The same for given actions."""
-        return self.laws[0].mean(self._taken(REWARD, states, actions)) + np.zeros(len(actions))
+        return self.laws[0].mean(self.taken(REWARD, states, actions)) + np.zeros(len(actions))
 
     def endings(self, states: Floats) -> Floats:
         """[actions, n] The chance that the process ends."""
@@ -127,9 +127,9 @@ class RegressionWorld(
 
     def ending(self, states: Floats, actions: Ints) -> Floats:
         """[n] The same for given actions."""
-        paid = self.laws[0].mean(self._taken(REWARD, states, actions), attrgetter("ends"))
+        paid = self.laws[0].mean(self.taken(REWARD, states, actions), attrgetter("ends"))
         return (
-            paid + (1 - paid) * self.laws[1].mean(self._taken(END, states, actions)) + np.zeros(len(actions))
+            paid + (1 - paid) * self.laws[1].mean(self.taken(END, states, actions)) + np.zeros(len(actions))
         )
 
     def ends_with(self, rewards: Floats) -> Flags:
@@ -143,6 +143,8 @@ class RegressionWorld(
 
     def tried(self, states: Floats) -> Flags:
         """[actions, n] Whether the log shows the action in such a state. If it shows none, all pass."""
+        if not self.untried:
+            return np.ones((self.actions, states.shape[1]), bool)
         tried = self._predictors[None](states)[0] == 0
         return tried | ~tried.any(axis=0)
 
@@ -193,10 +195,11 @@ class RegressionWorld(
         """A law's linear predictors for these actions, and what not knowing the person adds to each."""
         filters = self.layout.filters
         unknown = [r.people.spread(states[filters[r]], actions) if r.people else 0.0 for r in law.regressions]
-        return self._taken(law.field, states, actions), unknown
+        return self.taken(law.field, states, actions), unknown
 
-    def _taken(self, field: int, states: Floats, actions: Ints) -> Floats:
-        return self._predictors[field].taken(states, actions.clip(0))
+    def taken(self, field: int, states: Floats, actions: Ints) -> Floats:
+        """[regressions, n] A law's linear predictors for these actions."""
+        return self._predictors[field].taken(states, np.maximum(actions, 0))
 
     def _filtered(self, states: Any, event: Event, predictions: Iterable[Any]) -> list[Any]:
         """The estimates of the person, after a reward that was predicted so."""
@@ -228,6 +231,6 @@ class RegressionWorld(
 
 def stacked(slots: Sequence[Any], n: int) -> Floats:
     states = np.empty((len(slots), n))
-    for row, slot in zip(states, slots, strict=True):
-        row[:] = slot
+    for row, slot in enumerate(slots):
+        states[row] = slot
     return states

@@ -6,7 +6,7 @@ from math import log
 import numpy as np
 
 from regorl.learners.auto.regression.library import Library
-from regorl.learners.auto.regression.trial import score_tests
+from regorl.learners.auto.regression.trial import ScoreTests
 from regorl.learners.prior.parts import SUPPORT, Finding, Part, Verdict
 from regorl.world.regression.estimate import estimate
 from regorl.world.regression.fit import rows_of
@@ -51,7 +51,7 @@ def _gain_with(
     lines, acts = ([Factor(((each, 1.0),), 0.0) for each in some] for some in (variables, actions))
     terms = [(line, *act) for line in lines for act in [(), *zip(acts)]]
     fit = estimate(rows, rows.design(regression.terms), regression.people, np.array(regression.coefficients))
-    return float(score_tests(fit, rows.design(terms))[2].max() - _price(rows) - log(len(terms)))
+    return float(ScoreTests(fit, rows.design(terms)).gains.max() - _price(rows) - log(len(terms)))
 
 
 def _price(rows: Rows) -> float:

@@ -7,7 +7,7 @@ from math import copysign
 import numpy as np
 
 from regorl.learners.auto.regression.screen import between
-from regorl.learners.auto.regression.trial import KNOT, Trial, score_tests
+from regorl.learners.auto.regression.trial import KNOT, ScoreTests, Trial
 from regorl.world.regression.terms import MAX_FACTORS, Factor, Term, Variable, variables_of
 
 
@@ -78,7 +78,7 @@ def _bend(trial: Trial, factor: Factor) -> None:
             values = {v: rows.value(v) for v in offered if v not in inputs and not trial.screen.is_flag(v)}
             if not values or len(inputs) == MAX_FACTORS:
                 continue
-            gains = score_tests(fit, slope * np.array([x - x.mean() for x in values.values()]))[2]
+            gains = ScoreTests(fit, slope * np.array([x - x.mean() for x in values.values()])).gains
             if gains.max() < KNOT:
                 continue
             free.append(list(values)[gains.argmax()])

@@ -6,6 +6,7 @@ is divided by its design effect, so that steps which share their luck count once
 
 from collections.abc import Sequence
 from copy import copy
+from heapq import nlargest
 from itertools import chain, product
 
 import numpy as np
@@ -14,11 +15,11 @@ from regorl.learners.auto.regression.library import Library
 from regorl.learners.auto.regression.polish import polish
 from regorl.learners.auto.regression.screen import Screen
 from regorl.learners.auto.regression.traits import score, tune
-from regorl.learners.auto.regression.trial import WORK, Trial, score_tests
+from regorl.learners.auto.regression.trial import WORK, ScoreTests, Trial
 from regorl.memory.events import ACTION, REWARD
 from regorl.memory.numbers import Elapsed, Memory
 from regorl.support.arrays import Floats
-from regorl.world.regression.estimate import clustered, estimate
+from regorl.world.regression.estimate import estimate
 from regorl.world.regression.law import Regression
 from regorl.world.regression.panel import Rows
 from regorl.world.regression.terms import (
@@ -138,7 +139,7 @@ class Selection(Trial):
     def add_actions(self) -> None:
         """The effects of many actions at once. They hardly overlap, and one at a time would take long."""
         terms = [(self.screen.forms(action)[:2][-1],) for action in self.library.actions]
-        gains = score_tests(self.fit, self.rows.design(terms))[2]
+        gains = ScoreTests(self.fit, self.rows.design(terms)).gains
         room = len(self.rows) // 10
         clear = [terms[i] for i in np.argsort(-gains)[: min(len(terms) - 2, room)] if gains[i] > CLEAR]
         if len(clear) > 1 and self.adopt([*self.terms, *clear]):
@@ -168,13 +169,16 @@ class Selection(Trial):
         if not terms:
             return None
         design = self.rows.design(terms)
-        left, slopes, gains = score_tests(fit, design)
+        gains = (tests := ScoreTests(fit, design)).gains
         costs = np.array([self.price([*self.terms, term]) - price for term in terms])
         best = np.argsort(costs - gains)[: max(int((gains > costs).sum()), 3)]
-        robust = clustered(self.rows, left[best], fit.residuals - slopes[best, None] * left[best])
-        effects = np.maximum(robust / (np.square(left[best]).sum(axis=1) + 1e-300), 1)
+        discounted: dict[int, float] = {}
+        for index in best:
+            if sum(net >= gains[index] - costs[index] for net in discounted.values()) >= 2:
+                break  # a discount only lowers a gain
+            discounted[index] = gains[index] / tests.design_effect(index) - costs[index]
         # These are first guesses, poor for events. So the leaders with and without the discount are fitted.
-        leaders = dict.fromkeys([*best[np.argsort(costs[best] - gains[best] / effects)[:2]], best[0]])
+        leaders = dict.fromkeys([*nlargest(2, discounted, key=discounted.__getitem__), best[0]])
         winner, most = None, 0.0
         for index in (index for index in leaders if gains[index] > max(costs[index], least) / 2):
             wider = np.vstack([fit.design, design[index]])

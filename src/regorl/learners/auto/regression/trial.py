@@ -8,7 +8,7 @@ import numpy as np
 from regorl.learners.auto.regression.library import Library
 from regorl.learners.auto.regression.screen import Screen
 from regorl.support.arrays import Floats
-from regorl.world.regression.estimate import Estimate, estimate
+from regorl.world.regression.estimate import Estimate, clustered, estimate
 from regorl.world.regression.panel import Rows
 from regorl.world.regression.people import People
 from regorl.world.regression.terms import Chosen, Factor, Term, Variable, variables_of
@@ -55,13 +55,13 @@ class Trial:
             return False
         self.work -= len(self.rows) * len(terms)
         start = np.append(self.fit.coefficients, np.zeros(len(terms) - len(self.terms)))
-        design = np.empty((len(terms), len(self.rows)))
-        design[: len(self.terms)] = self.fit.design
         changed = [index for index, term in enumerate(terms) if [term] != self.terms[index : index + 1]]
-        design[changed] = self.rows.design([terms[index] for index in changed])
+        new = self.rows.design([terms[index] for index in changed])
         needed = self.price(terms) - self.price(self.terms) + 0.1
-        if _promise(self.fit, design, changed) < needed - HOPELESS:
+        if _promise(self.fit, new, changed) < needed - HOPELESS:
             return False
+        design = np.empty((len(terms), len(self.rows)))
+        design[: len(self.terms)], design[changed] = self.fit.design, new
         trial = estimate(self.rows, design, self.fit.people, start)
         if better := trial.likelihood - self.fit.likelihood > needed:
             self.terms, self.fit = terms, trial
@@ -74,20 +74,33 @@ class Trial:
         )
 
 
-def _promise(fit: Estimate, design: Floats, changed: list[int]) -> float:
-    """What another design would gain if the weights and the filter stayed as they are."""
-    white = np.empty_like(design)
-    white[: len(fit.white)], white[changed] = fit.white, fit.whiten(design[changed])
-    working, gram = fit.coefficients @ fit.white + fit.residuals, white @ white.T
-    fitted = np.linalg.solve(gram + np.diag(1e-9 * gram.diagonal() + 1e-300), white @ working) @ white
-    return float(fit.residuals @ fit.residuals - np.square(working - fitted).sum()) / 2
+def _promise(fit: Estimate, new: Floats, changed: list[int]) -> float:
+    """What `new` terms in the `changed` places would gain under the same weights and filter."""
+    white, kept = fit.whiten(new), [index for index in range(len(fit.white)) if index not in changed]
+    dropped = fit.coefficients.copy()
+    dropped[kept] = 0
+    target, cross = fit.residuals + dropped @ fit.white, white @ fit.white.T
+    gram = np.empty((len(kept) + len(new),) * 2)
+    gram[: len(kept)] = np.hstack([fit.information[kept][:, kept], cross.T[kept]])
+    gram[len(kept) :] = np.hstack([cross[:, kept], white @ white.T])
+    scores = np.append((fit.white @ target)[kept], white @ target)
+    explained = scores @ np.linalg.solve(gram + np.diag(1e-9 * gram.diagonal() + 1e-300), scores)
+    return float(fit.residuals @ fit.residuals - target @ target + explained) / 2
 
 
-def score_tests(fit: Estimate, design: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each candidate term: what the fit's terms leave of it, its coefficient, and its gain in nats."""
-    white = fit.whiten(design)
-    floor = 1e-7 * np.einsum("ij,ij->i", white, white) + 1e-300
-    white -= (white @ fit.white.T @ fit.covariance) @ fit.white
-    scores = white @ fit.residuals
-    slopes = scores / (np.einsum("ij,ij->i", white, white) + floor)
-    return white, slopes, slopes * scores / 2
+class ScoreTests:
+    """For each candidate term, the gain in nats of adding it to a fit."""
+
+    def __init__(self, fit: Estimate, design: Floats) -> None:
+        self._fit, self._white = fit, (white := fit.whiten(design))
+        cross, squares = white @ fit.white.T, np.vecdot(white, white)
+        self._mimics = mimics = cross @ fit.covariance  # each one's regression on the fit's terms
+        left = (squares - np.vecdot(mimics, 2 * cross - mimics @ fit.information)).clip(0)
+        scores = white @ fit.residuals - mimics @ (fit.white @ fit.residuals)
+        self._slopes = scores / (left + 1e-7 * squares + 1e-300)
+        self.gains = self._slopes * scores / 2
+
+    def design_effect(self, index: int) -> float:
+        left = self._white[index] - self._mimics[index] @ self._fit.white
+        (robust,) = clustered(self._fit.rows, left[None], self._fit.residuals - self._slopes[index] * left)
+        return max(robust / (left @ left + 1e-300), 1)
