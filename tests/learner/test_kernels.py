@@ -103,17 +103,17 @@ def test_rules_are_tabulated_as_they_advance(rules):
 
 
 @quick
-@given(rule_lists)
-def test_a_rule_list_is_rated_by_its_gain_and_its_length(surrogate, rules):
+@given(rule_lists, st.booleans())
+def test_a_rule_list_is_rated_by_its_gain_and_its_length(surrogate, rules, marking):
     part, states = machine(rules), []
     for start, end in SPANS:
         state = 0
         for row in range(start, end):
-            states.append(state)
+            states.append(state == part.size - 1 if marking else state)
             state = part.move(state, Event({field: int(SAMPLE.steps[field][row]) for field in part.reads}))
     lengths = [pattern_cost(r.pattern, SAMPLE.codes) + effect_cost(r.effect, part.size) for r in part.rules]
     cost = RULE_RATE * (log(max(comb(part.size, 2), 1)) + sum(lengths))
-    space = rule_search.Space.of(surrogate, PATTERN_ARRAYS)
+    space = rule_search.Space.of(surrogate, PATTERN_ARRAYS, marking)
     found = rule_search.rate(np.array(rules), surrogate, PATTERN_ARRAYS, EFFECT_ARRAYS, space)
     assert found == pytest.approx((estimate_gain(surrogate, np.array(states, np.int32)), cost, part.size))
 
@@ -163,7 +163,8 @@ def test_annealing_follows_its_acceptance_rule(surrogate, start, seed):
         temperature = 1 + heat**2 * max(best, 0) / annealing.SCALE
         if dice[4] < exp((new_fit - fit) / temperature - (1 - heat / 2) * (new_cost - cost)):
             rules, fit, cost, size = trial, new_fit, new_cost, new_size
-    found = rule_search._anneal(surrogate, PATTERN_ARRAYS, EFFECT_ARRAYS, np.array(start), heats, luck)
+    space = rule_search.Space.of(surrogate, PATTERN_ARRAYS)
+    found = rule_search._anneal(surrogate, PATTERN_ARRAYS, EFFECT_ARRAYS, np.array(start), heats, luck, space)
     assert np.subtract(*weigh(found)[:2]) == pytest.approx(best)
 
 

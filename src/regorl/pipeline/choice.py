@@ -1,16 +1,18 @@
 """Choosing between the best structure and its near misses, by what their plans would earn.
 
 Once a process is known to have memory, a near miss of the search may well be real too. The score cannot
-settle that, so the choice is a Bayes decision: the plan with the highest expected return, with fixed odds
-against the near miss. It is kept if
+settle that, so the choice is a Bayes decision: the plan with the highest expected return, with odds
+against the near miss. With b = exp(TEMPER × its evidence), it is kept if
 
-    gain where it is real  >  ODDS × loss where it is not.
+    gain where it is real  >  ODDS / max(b, 1) × loss where it is not,
 
+and of several, the one with the largest b × margin.
 That favours memory which settles a close choice, such as where not to look twice, and rejects noise that
 overturns a clear one. A component that only just pays, beside one that pays hugely, meets the same test.
 """
 
 from copy import replace
+from math import exp
 
 import numpy as np
 
@@ -28,6 +30,7 @@ MATERIAL = 0.05  # of the policy's gain over the log
 MOST_EDGES = 200_000  # of an MDP that is worth planning several more times
 SETTLED, FAINT = 30.0, 0.05  # nats, and a share of the strongest component's: below both, one is in doubt
 ODDS = 2.0  # against a near miss being real
+TEMPER = 0.5  # how much of its evidence counts
 
 
 def choose(base: Plan, found: Findings, count: Counter, settings: Settings) -> Plan:
@@ -44,6 +47,7 @@ def choose(base: Plan, found: Findings, count: Counter, settings: Settings) -> P
             best = Structure.on(replace(best.automaton, components=others), without(best.dependencies, weak))
             base = plan(TabularWorld.fit(best, count(best.automaton)), settings)
     steps, chosen, best_margin = found.steps, base, 0.0
+    score = found.scorer.score
     logged = np.nansum(steps.episodes.rewards) / len(steps.episodes) / steps.rewards.unit
     for rival in rivals:
         automaton, counted = rival.automaton, count(rival.automaton)
@@ -54,7 +58,8 @@ def choose(base: Plan, found: Findings, count: Counter, settings: Settings) -> P
             [_value(option.policy, dynamics, starts, settings.discount) for option in (bold, base)]
             for dynamics in (bold.dynamics, idle)
         )
-        margin = hoped - forgone - ODDS * (safe - risked)
+        belief = exp(TEMPER * (score(rival.dependencies) - score(best.dependencies)))
+        margin = belief * (hoped - forgone - ODDS / max(belief, 1) * (safe - risked))
         if hoped - forgone > MATERIAL * abs(hoped - logged) and margin > best_margin:
             chosen, best_margin = bold, margin
     return chosen

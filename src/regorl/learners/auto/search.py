@@ -41,7 +41,9 @@ def search(
         bases, jobs = zip(*planned, strict=True)
         parts = list(in_parallel(call, jobs))
         largest = max([largest, *(part.size for part in parts if isinstance(part, Table))])
-        best = _adopt(scorer, best, [*hints, *zip(bases, parts, strict=True)], fits)
+        proposals = list(zip(bases, map(proposer.marked, bases, parts), strict=True))
+        proposer.tried += proposals
+        best = _adopt(scorer, best, [*hints, *proposals], fits)
         best = _adopt(scorer, best, list(proposer.restarts(best)), fits)
         idle = idle + 1 if scorer.score(best) < score + PROGRESS else 0
         if idle >= (1 if complete else PATIENCE * longer) or scorer.budget <= 0:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from msgspec import Meta, Struct
 
-from regorl.memory.component import ANY, RULE_RATE, Component, Graph
+from regorl.memory.component import ANY, RULE_RATE, Component, Graph, Index
 from regorl.memory.events import REWARD, Event
 from regorl.memory.patterns import Pattern, matches, pattern_cost, pattern_fits
 from regorl.memory.steps import Steps
@@ -79,10 +79,15 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
     effect: Effect
 
 
-class Rules(Component, frozen=True, tag="rules"):
-    """Starts in 0. The first rule that fits the step and the state applies; without one the state stays."""
+class Rules(Component, frozen=True, tag="rules", omit_defaults=True):
+    """Starts in 0. The first rule that fits the step and the state applies; without one the state stays.
+
+    With a `marked` state, such as the end of a count, outcomes depend only on whether it is there. The other
+    states then share their data.
+    """
 
     rules: tuple[Rule, ...]
+    marked: Index | None = None
 
     @property
     def size(self) -> int:
@@ -99,20 +104,35 @@ class Rules(Component, frozen=True, tag="rules"):
             following = np.where(matches(rule.pattern, event) & (target != NO_MOVE), target, following)
         return following
 
+    def value(self, state: Any) -> Any:
+        return state if self.marked is None else 1 * (state == self.marked)
+
     def cost(self, steps: Steps) -> float:
         def rule_cost(rule: Rule) -> float:
             if rule == restart(steps.sizes):
                 return RESTART
             return pattern_cost(rule.pattern, steps.sizes) + effect_cost(rule.effect, self.size)
 
-        return RULE_RATE * (log(max(comb(self.size, 2), 1)) + sum(map(rule_cost, self.rules)))
+        marking = 0 if self.marked is None else log(self.size)
+        return RULE_RATE * (log(max(comb(self.size, 2), 1)) + sum(map(rule_cost, self.rules)) + marking)
 
     def fits(self, sizes: dict[int, int], observed: int) -> bool:
-        return len(self.rules) <= MAX_RULES and all(pattern_fits(rule.pattern, sizes) for rule in self.rules)
+        small = len(self.rules) <= MAX_RULES and (self.marked or 0) < self.size
+        return small and all(pattern_fits(rule.pattern, sizes) for rule in self.rules)
 
     def sentences(self, words: Words) -> list[str]:
         told = [f"After {words.step(rule.pattern)} it {rule.effect}." for rule in self.rules]
-        return ["starts at 0.", *told] + ["Where several rules apply, the first wins."] * (len(told) > 1)
+        told += ["Where several rules apply, the first wins."] * (len(told) > 1)
+        told += [f"What follows a step depends only on whether it is {self.marked}."] * (
+            self.marked is not None
+        )
+        return ["starts at 0.", *told]
+
+    def value_in_words(self, value: int, words: Words) -> str:
+        return str(value) if self.marked is None else f"{'not ' * (not value)}{self.marked}"
+
+    def state_in_words(self, state: int, words: Words) -> str:
+        return str(state)
 
     def graph(self, words: Words) -> Graph:
         graph, size = Graph(), self.size

@@ -1,6 +1,7 @@
 """Which searches run in a round. Each is an independent job that returns one component."""
 
 from collections.abc import Callable, Iterator
+from copy import replace
 from functools import cache, partial
 from itertools import cycle, product
 from typing import NamedTuple
@@ -66,6 +67,7 @@ class Proposer:
 
     def __init__(self, sample: Sample, scorer: Scorer, plain: Dependencies, seed: int, effort: float) -> None:
         self.sample, self.scorer, self.plain, self.work = sample, scorer, plain, WORK * effort
+        self.tried: list[tuple[Base, Component]] = []  # what the jobs have returned
         self.random = np.random.default_rng(seed)
         self._patterns = cache(partial(find_patterns, sample))
         self._inputs = cache(partial(find_inputs, sample.steps))
@@ -74,6 +76,7 @@ class Proposer:
         self._templates = [part for kind in KINDS for part in kind.candidates(sample.steps)]
         # Successive jobs differ in what they look at, since each view hides some memory in noise.
         self._rule_views = cycle(product((SHORT, MEDIUM), (False, True)))
+        self._marking = cycle((False, True, False))
         self._reads_reward = cycle((False, True))
 
     def replacements(self, best: Dependencies, largest: int) -> Iterator[Job]:
@@ -137,12 +140,22 @@ class Proposer:
         tried = np.argsort(-promises, kind="stable")[:TEMPLATES_TRIED]
         return [(bases[gains[:, t].argmax()], unused[t]) for t in tried if promises[t] > HOPELESS]
 
+    def marked(self, base: Base, part: Component) -> Component:
+        """A rule list with the state marked that promises most, if that beats marking none."""
+        if not isinstance(part, Rules) or part.size <= 2:
+            return part
+        surrogate, states = self._surrogate(base, WHOLE), self.sample.states(part)
+        return max(
+            (replace(part, marked=state) for state in (None, *range(part.size))),
+            key=lambda each: estimate_gain(surrogate, np.int32(each.value(states))) - self.sample.cost(each),
+        )
+
     def restarts(self, best: Dependencies) -> Iterator[tuple[Base, Component]]:
         """Each rule list with the restart rule in front. Rewards can be too rare for annealing to keep it."""
         rule = restart(self.sample.codes)
         for part in components_of(best):
             if isinstance(part, Rules) and rule not in part.rules:
-                restarting = Rules((rule, *part.rules))
+                restarting = replace(part, rules=(rule, *part.rules))
                 if (self.sample.states(restarting) != self.sample.states(part)).any():
                     swapped = {t: tuple(restarting if f == part else f for f in fs) for t, fs in best.items()}
                     yield Base.of(swapped), restarting
@@ -153,7 +166,8 @@ class Proposer:
         surrogate = self._surrogate(base, WHOLE if start else steps)
         fields = {*map(before, columns), *self._arrivals(columns), *(start.reads if start else ())}
         patterns = self._patterns(tuple(sorted(fields)))
-        return base, partial(search_rules, surrogate, patterns, start, self.work, self._seed())
+        marking = start.marked == start.size - 1 if start else next(self._marking)
+        return base, partial(search_rules, surrogate, patterns, start, marking, self.work, self._seed())
 
     def _table(self, rest: Dependencies, fields: tuple[int, ...], start: int | Table) -> Iterator[Job]:
         base, inputs = Base.of(rest), self._inputs(fields)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from regorl.learners.auto.proposing.annealing import acceptance, copy_rows
 from regorl.learners.auto.proposing.rule_parts import MOST_STATES, Catalogue, Effects, Patterns, all_effects
-from regorl.learners.auto.proposing.surrogate import Surrogate, follow, gain
+from regorl.learners.auto.proposing.surrogate import Surrogate, follow, gain, trimmed
 from regorl.memory.component import RULE_RATE
 from regorl.memory.kinds.rules import NO_MOVE, Effect, Rule, Rules
 from regorl.memory.table_cost import size_cost
@@ -25,10 +25,15 @@ EDITS = (ADD, ADD, ADD, DROP, REPLACE, NEW_PATTERN, NEW_PATTERN, NEW_EFFECT, NEW
 
 
 def search_rules(
-    surrogate: Surrogate, catalogue: Catalogue, start: Rules | None, work: float, seed: int
+    surrogate: Surrogate, catalogue: Catalogue, start: Rules | None, marking: bool, work: float, seed: int
 ) -> Rules:
-    """The best rule list found in about `work` nanoseconds, beginning from `start`."""
+    """The best rule list found in about `work` nanoseconds, beginning from `start`.
+
+    With `marking`, it looks for one whose last state alone matters.
+    """
     (patterns, pattern_arrays), (effects, effect_arrays) = catalogue, all_effects()
+    surrogate, kept = trimmed(surrogate)
+    pattern_arrays = pattern_arrays._replace(symbols=pattern_arrays.symbols[kept])
     first = [
         (patterns.index(rule.pattern), effects.index(rule.effect))
         for rule in (start.rules if start else ())
@@ -39,7 +44,8 @@ def search_rules(
     moves = int(work / one_move * min(max(one_move / SLOW_MOVE, 1), MOST_OVERTIME))
     heats = np.linspace(1, 0, moves + 1)
     luck = np.random.default_rng(seed).random((len(heats), 5))
-    found = _anneal(surrogate, pattern_arrays, effect_arrays, rules, heats, luck)
+    space = Space.of(surrogate, pattern_arrays, marking)
+    found = _anneal(surrogate, pattern_arrays, effect_arrays, rules, heats, luck, space)
     return _renumbered([Rule(patterns[pattern], effects[effect]) for pattern, effect in found])
 
 
@@ -60,16 +66,23 @@ class Space(NamedTuple):
     openings: NDArray[np.uint32]  # that last symbol, which no rule fits
     states: NDArray[np.uint32]
     counts: NDArray[np.uint32]
+    marking: bool  # whether only the last state is told from the rest
 
     @staticmethod
-    def of(surrogate: Surrogate, patterns: Patterns) -> Space:
+    def of(surrogate: Surrogate, patterns: Patterns, marking: bool = False) -> Space:
         table = np.empty((patterns.symbol_count + 1, MOST_STATES), np.uint8)
         openings = np.full(len(surrogate.offsets), patterns.symbol_count, np.uint32)
-        return Space(table, openings, *surrogate.space(MOST_STATES))
+        return Space(table, openings, *surrogate.space(MOST_STATES), marking)
 
 
 def _anneal(
-    surrogate: Surrogate, patterns: Patterns, effects: Effects, start: Ints, heats: Floats, luck: Floats
+    surrogate: Surrogate,
+    patterns: Patterns,
+    effects: Effects,
+    start: Ints,
+    heats: Floats,
+    luck: Floats,
+    space: Space,
 ) -> Ints:
     """Try one edit at each heat, and return the best list met.
 
@@ -77,7 +90,7 @@ def _anneal(
     """
     lists = np.zeros((3, max(MOST_RULES, len(start)), 2), np.int64)
     lists[:, : len(start)] = start
-    kept = _walk(surrogate, patterns, effects, heats, luck, lists, len(start), Space.of(surrogate, patterns))
+    kept = _walk(surrogate, patterns, effects, heats, luck, lists, len(start), space)
     return lists[2, :kept]
 
 
@@ -117,7 +130,9 @@ def rate(
     for rule in range(len(rules)):
         cost += patterns.costs[rules[rule, 0]] + effects.costs[rules[rule, 1], size]
     follow(surrogate, space.table, patterns.symbols, space.openings, space.states)
-    return gain(surrogate, space.states, size, space.counts), RULE_RATE * cost, size
+    for step in range(len(space.states) if space.marking else 0):
+        space.states[step] = space.states[step] == size - 1
+    return gain(surrogate, space.states, 2 if space.marking else size, space.counts), RULE_RATE * cost, size
 
 
 @part

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regorl.learners.auto.score import Scorer
-from regorl.support.arrays import Floats, Ints, distinct, offsets_of
+from regorl.support.arrays import Floats, Ints, distinct, offsets_of, ranges
 from regorl.support.jit import in_place, part
 from regorl.world.structure import Dependencies
 from regorl.world.trees.mixture import likeliest_contexts
@@ -91,6 +91,14 @@ def build_surrogate(scorer: Scorer, offsets: Ints, contexts: dict[int, Ints], st
     margins = np.zeros((len(context_starts) - 1, GRID + 1, 2))
     _tabulate(count, context_starts, term_starts, terms, margins)
     return Surrogate(offsets, matrix, target_starts, context_starts, term_starts, terms, totals, margins)
+
+
+def trimmed(surrogate: Surrogate) -> tuple[Surrogate, Ints]:
+    """The same gains from fewer steps, and which those are: each episode up to its last uncertain one."""
+    starts, telling = surrogate.offsets[:-1], surrogate.cells.any(axis=0) * np.arange(1, surrogate.steps + 1)
+    lengths = (np.maximum.reduceat(telling, starts) - starts).clip(0)
+    kept, cells = ranges(starts, lengths), surrogate.cells
+    return surrogate._replace(offsets=offsets_of(lengths[lengths > 0]), cells=cells.take(kept, axis=1)), kept
 
 
 def estimate_gain(surrogate: Surrogate, values: Ints) -> float:
