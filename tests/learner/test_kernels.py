@@ -20,6 +20,7 @@ from regorl.learners.auto.proposing.surrogate import (
     build_surrogate,
     contexts,
     estimate_gain,
+    trimmed,
 )
 from regorl.learners.auto.sample import Sample
 from regorl.learners.auto.score import Scorer
@@ -116,6 +117,17 @@ def test_a_rule_list_is_rated_by_its_gain_and_its_length(surrogate, rules, marki
     space = rule_search.Space.of(surrogate, PATTERN_ARRAYS, marking)
     found = rule_search.rate(np.array(rules), surrogate, PATTERN_ARRAYS, EFFECT_ARRAYS, space)
     assert found == pytest.approx((estimate_gain(surrogate, np.array(states, np.int32)), cost, part.size))
+
+
+@quick
+@given(generators)
+def test_trimming_keeps_every_gain(random):
+    outcomes = {REWARD: SAMPLE.outcomes[REWARD] * (EPISODES.times == 1)}
+    scorer = Scorer(outcomes, SAMPLE.values, SAMPLE.cost, SAMPLE.columns)
+    whole = build_surrogate(scorer, EPISODES.offsets, {REWARD: EPISODES.times}, 10**9)
+    (short, kept), states = trimmed(whole), random.integers(2, size=whole.steps) + outcomes[REWARD]
+    assert kept.tolist() == np.flatnonzero(EPISODES.times <= 1).tolist()
+    assert estimate_gain(short, states[kept]) == pytest.approx(estimate_gain(whole, states))
 
 
 def propose(rules, size, luck):

@@ -7,6 +7,7 @@ against the near miss. With b = exp(TEMPER × its evidence), it is kept if
     gain where it is real  >  ODDS / max(b, 1) × loss where it is not,
 
 and of several, the one with the largest b × margin.
+
 That favours memory which settles a close choice, such as where not to look twice, and rejects noise that
 overturns a clear one. A component that only just pays, beside one that pays hugely, meets the same test.
 """

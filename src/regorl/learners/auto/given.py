@@ -4,13 +4,13 @@ A given part has no description to pay for. One that the log leaves open stays o
 because each context of a mixture may still ignore it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from regorl.learners.auto.bounds import Bounds
 from regorl.learners.auto.sample import Sample
 from regorl.learners.auto.score import Scorer
-from regorl.learners.auto.selection import MOST_FEATURES, Features, extend, no_memory, settle
+from regorl.learners.auto.selection import MOST_FEATURES, Features, Fits, extend, no_memory, settle
 from regorl.learners.prior.parts import SUPPORT, Finding, Verdict
 from regorl.memory.component import Component
 from regorl.memory.events import ACTION, REWARD, before
@@ -18,7 +18,6 @@ from regorl.support.arrays import distinct
 from regorl.world.structure import Dependencies, Feature, components_of, relevant, watched_columns, without
 
 type Verdicts = dict[Component, Verdict]
-type Fits = Callable[[Dependencies], bool]
 
 
 def seeded(plain: Dependencies, parts: Sequence[Component], scorer: Scorer, fits: Fits) -> Dependencies:

@@ -1,12 +1,11 @@
 """The search for memory: propose components, keep those that raise the score, and go round again."""
 
-from collections.abc import Callable
 from math import inf
 from operator import call
 
-from regorl.learners.auto.proposing.proposer import Base, Proposer
+from regorl.learners.auto.proposing.proposer import MAPPED, Base, Proposer
 from regorl.learners.auto.score import Scorer
-from regorl.learners.auto.selection import NOTICEABLE, extend, settle
+from regorl.learners.auto.selection import NOTICEABLE, Fits, extend, settle
 from regorl.memory.component import Component
 from regorl.memory.kinds.table import Table
 from regorl.support.workers import in_parallel
@@ -21,27 +20,21 @@ STACKED = 4  # runners-up of a round that are tried again on top of its winner
 type Proposal = tuple[Base, Component]
 
 
-def search(
-    proposer: Proposer, start: Dependencies, effort: float, fits: Callable[[Dependencies], bool]
-) -> Dependencies:
+def search(proposer: Proposer, start: Dependencies, effort: float, fits: Fits) -> Dependencies:
     """The best dependencies found among those that `fits` accepts."""
     scorer, best, idle, longer = proposer.scorer, start, 0, max(effort, 1) ** 0.5
     largest = 0
     for done in range(round(ROUNDS * longer)):
         score, hints = scorer.score(best), proposer.templates(best)
-        # With plenty of steps, memory that is incomplete lets some lag, register or clock still predict.
-        complete = (
-            proposer.sample.steps.count >= PLENTY * longer
-            and components_of(best)
-            and scorer.score(_adopt(scorer, best, hints, fits)) < score + PROGRESS
-        )
+        plenty = proposer.sample.steps.count >= PLENTY * longer
+        complete = plenty and components_of(best) and not _predict(hints, best, largest, scorer, fits)
         planned = [] if complete else list(proposer.replacements(best, largest))
         planned += [] if done else proposer.landmarks()
         planned += [*proposer.additions(best), *proposer.revisions(best)]
         bases, jobs = zip(*planned, strict=True)
         parts = list(in_parallel(call, jobs))
         largest = max([largest, *(part.size for part in parts if isinstance(part, Table))])
-        proposals = list(zip(bases, map(proposer.marked, bases, parts), strict=True))
+        proposals = [(base, proposer.marked(base, part)) for base, part in zip(bases, parts, strict=True)]
         proposer.tried += proposals
         best = _adopt(scorer, best, [*hints, *proposals], fits)
         best = _adopt(scorer, best, list(proposer.restarts(best)), fits)
@@ -56,14 +49,22 @@ def search(
     return best
 
 
-def plainest(proposer: Proposer, fits: Callable[[Dependencies], bool]) -> Dependencies:
+def plainest(proposer: Proposer, fits: Fits) -> Dependencies:
     """The best that lags, registers and clocks alone can do."""
     return _adopt(proposer.scorer, proposer.plain, proposer.templates(proposer.plain), fits)
 
 
-def _adopt(
-    scorer: Scorer, best: Dependencies, proposals: list[Proposal], fits: Callable[[Dependencies], bool]
-) -> Dependencies:
+def _predict(hints: list[Proposal], best: Dependencies, largest: int, scorer: Scorer, fits: Fits) -> bool:
+    """With plenty of steps, memory that is incomplete lets some lag, register or clock still predict.
+
+    Beside a large table that may show only as a hint, too faint to pay.
+    """
+    if largest >= MAPPED:
+        return bool(hints)
+    return scorer.score(_adopt(scorer, best, hints, fits)) > scorer.score(best) + PROGRESS
+
+
+def _adopt(scorer: Scorer, best: Dependencies, proposals: list[Proposal], fits: Fits) -> Dependencies:
     """Take the best proposal, then the best of the others on top of it, while the score rises."""
     while True:
         trials = {

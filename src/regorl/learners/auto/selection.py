@@ -1,6 +1,6 @@
 """Choosing which features each target depends on, by hill climbing on the score."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from regorl.learners.auto.score import Scorer
@@ -11,7 +11,8 @@ from regorl.world.structure import Dependencies, Feature, components_of, without
 MOST_FEATURES = 6  # of one target; the mixture's work doubles with each
 NOTICEABLE = 0.01  # nats
 
-Features = tuple[Feature, ...]
+type Features = tuple[Feature, ...]
+type Fits = Callable[[Dependencies], bool]  # whether a model stays within its bounds
 
 
 def no_memory(scorer: Scorer) -> Dependencies:

@@ -147,7 +147,7 @@ class Proposer:
         surrogate, states = self._surrogate(base, WHOLE), self.sample.states(part)
         return max(
             (replace(part, marked=state) for state in (None, *range(part.size))),
-            key=lambda each: estimate_gain(surrogate, np.int32(each.value(states))) - self.sample.cost(each),
+            key=lambda each: estimate_gain(surrogate, each.value(states)) - self.sample.cost(each),
         )
 
     def restarts(self, best: Dependencies) -> Iterator[tuple[Base, Component]]:

@@ -106,7 +106,9 @@ def estimate_gain(surrogate: Surrogate, values: Ints) -> float:
     size = int(values.max()) + 1
     if (counts := size * len(surrogate.term_starts)) > SPARSEST * surrogate.steps:
         return -np.inf
-    return gain(surrogate, values.view(np.uint32), size, np.empty(counts, np.uint32))
+    return gain(
+        surrogate, values.astype(np.int32, copy=False).view(np.uint32), size, np.empty(counts, np.uint32)
+    )
 
 
 @in_place
