@@ -17,12 +17,14 @@ FIRST_SEED = 200
 # Each part, with the name that holds it and a value that turns it off.
 SEARCH_PARTS = {
     "Rule lists": ("learners.auto.proposing.proposer.search_rules", lambda *_: Rules(())),
+    "Marked states": ("learners.auto.proposing.proposer.Proposer.marked", lambda _, base, part: part),
     "Annealed tables": ("learners.auto.proposing.proposer.MOST_SYMBOLS", 0),
     "Hidden Markov models": ("learners.auto.proposing.proposer.Proposer._hmm", lambda *_: ()),
     "The restart rule's low cost": ("memory.kinds.rules.restart", lambda _: None),
 }
 PLANNING_PARTS = {
     "Near misses": ("pipeline.choice.MOST_EDGES", 0),
+    "Near misses among rule lists": ("learners.auto.near.SHORTFALL", -1e9),
     "States beyond the log": ("world.dynamics.MOST_EXPANSIONS", 0),
     "Pessimism": ("planning.cautious.RARITY", 0),
 }

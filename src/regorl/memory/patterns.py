@@ -35,4 +35,5 @@ def field_cost(sizes: dict[int, int]) -> float:
 
 
 def _varied(sizes: dict[int, int]) -> int:
-    return max(1, sum(size > 1 for size in sizes.values()))
+    counts = list(sizes.values())
+    return max(1, len(counts) - counts.count(1) - counts.count(0))

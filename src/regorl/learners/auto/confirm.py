@@ -5,8 +5,8 @@ from typing import Any
 from regorl.learners.auto.bounds import Bounds
 from regorl.learners.auto.near import near_misses
 from regorl.learners.auto.proposing.proposer import Proposer
-from regorl.learners.auto.score import Scorer
-from regorl.learners.auto.selection import extend, settle
+from regorl.learners.auto.score import SCORING_WORK, Scorer
+from regorl.learners.auto.selection import extend, pruned, settle
 from regorl.memory.automaton import Automaton
 from regorl.memory.events import ACTION, before
 from regorl.world.counting import Counter
@@ -32,7 +32,10 @@ def confirm(
     scorer = Scorer(outcomes, counted.values, sample.cost, list(watched), counted.counts)
     for part in spare:
         found = extend(scorer, found, part, (ACTION, *map(before, watched)))
-    found = settle(scorer, found)
+    found = pruned(scorer, found)
+    scorer.score(found)  # outside the budget, so that there is always a score to beat
+    with scorer.within(SCORING_WORK):
+        found = settle(scorer, found)
 
     # The whole log shows more states than the sample did.
     while (parts := components_of(found)) and counted_with(parts).state_count > bounds.max_states:

@@ -12,7 +12,7 @@ from regorl.learners.auto.near import near_misses
 from regorl.learners.auto.proposing.proposer import Proposer
 from regorl.learners.auto.rare import rich_sample
 from regorl.learners.auto.sample import Sample
-from regorl.learners.auto.score import Scorer
+from regorl.learners.auto.score import SCORING_WORK, Scorer
 from regorl.learners.auto.search import plainest, search
 from regorl.learners.auto.selection import no_memory
 from regorl.learners.auto.shared_luck import memorises_schedule, without_group_luck, without_schedule
@@ -28,7 +28,6 @@ from regorl.world.counting import Counter
 from regorl.world.structure import Dependencies, Structure, components_of, on_columns, relevant, without
 
 SAMPLE_STEPS = 32_000
-SCORING_WORK = 1e9  # nanoseconds, estimated from sizes
 SUPPORT = 8  # steps for each state of a near miss
 MOST_COMPONENTS = 2  # of a memory whose near misses are offered
 

@@ -21,6 +21,7 @@ from regorl.world.trees.mixture import Tree, summarise
 
 NAMING = 2  # times the log of the number of columns: the cost of using one
 IDLE = 0.1  # nats for a feature of a target that never varies, so that it is dropped
+SCORING_WORK = 1e9  # nanoseconds, estimated from sizes: the usual budget of one search
 NANOSECONDS = (3, 6_000, 30)  # for a row of a column, a level of the mixture, and a node of a level
 
 

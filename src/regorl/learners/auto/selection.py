@@ -32,7 +32,7 @@ def extend(
         )
         for target, features in dependencies.items()
     }
-    return _pruned(scorer, extended) if extended != dependencies else extended
+    return pruned(scorer, extended) if extended != dependencies else extended
 
 
 def placings(
@@ -56,19 +56,22 @@ def settle(scorer: Scorer, dependencies: Dependencies) -> Dependencies:
     """Add, drop and reorder features while the score rises."""
     best = dependencies
     for target in best:
+        score = partial(_score_of, scorer, target, components_of(best | {target: ()}))
         while True:
-            rival = max(
-                (best | {target: edit} for edit in _edits(scorer, best, target)),
-                key=scorer.score,
-                default=best,
-            )
-            if not scorer.score(rival) > scorer.score(best) + NOTICEABLE:
+            rival = max(_edits(scorer, best, target), key=score, default=best[target])
+            if not score(rival) > score(best[target]) + NOTICEABLE:
                 break
-            best = rival
-    return _pruned(scorer, best)
+            best = best | {target: rival}
+    return pruned(scorer, best)
 
 
-def _pruned(scorer: Scorer, dependencies: Dependencies) -> Dependencies:
+def _score_of(scorer: Scorer, target: int, paid: list[Component], features: Features) -> float:
+    """One target's part of the score, given the components that the others have `paid` for."""
+    own = (part for part in components_of({target: features}) if part not in paid)
+    return scorer.fit(target, features) - sum(map(scorer.cost, own))
+
+
+def pruned(scorer: Scorer, dependencies: Dependencies) -> Dependencies:
     for component in components_of(dependencies):
         dependencies = max(dependencies, without(dependencies, component), key=scorer.score)
     return dependencies

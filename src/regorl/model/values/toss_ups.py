@@ -16,7 +16,8 @@ from regorl.support.arrays import Flags, Floats, Ints
 from regorl.world.regression.panel import Panel
 
 DRAWS = 10
-MOST_WORK = 200_000  # a table's states × actions × steps. A larger one gets no marks
+MOST_WORK = 1e7  # a table's transitions × steps. A larger one gets no marks
+LEAST_TRANSITIONS, LEAST_STEPS = 20_000, 25  # what a step and a world cost at least, in those units
 ROLLED = 250  # logged steps from which a world of regressions is rolled out
 LOOKAHEAD = 60  # steps. Earlier decisions are judged as if they came this late
 
@@ -28,7 +29,9 @@ def toss_ups(model: Record, steps: Steps) -> tuple[int, ...]:
         return ()
     if isinstance(policy, NumericPolicy):
         return tuple(np.flatnonzero(_of_rules(model, policy, steps)).tolist())
-    if 0 < len(policy.advice) * policy.actions * policy.horizon <= MOST_WORK:
+    outcomes = 2 + sum(len(model.vocabulary.columns[column].labels) for column in policy.automaton.watched)
+    transitions = len(policy.advice) * policy.actions * outcomes
+    if transitions and (transitions + LEAST_TRANSITIONS) * (policy.horizon + LEAST_STEPS) <= MOST_WORK:
         return tuple(np.flatnonzero(_of_states(model, policy)).tolist())
     return ()
 

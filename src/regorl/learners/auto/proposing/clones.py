@@ -6,7 +6,7 @@ model is fitted by stepwise EM, as in `hmm`. The beliefs that the log often reac
 
 from heapq import heappop, heappush
 from itertools import count, pairwise, product
-from math import log
+from math import log, prod
 
 import numpy as np
 
@@ -16,10 +16,11 @@ from regorl.memory.kinds.map import Map
 from regorl.memory.steps import Steps
 from regorl.memory.table_cost import TABLE_RATE
 from regorl.support.arrays import Floats, Ints
-from regorl.support.jit import kernel
+from regorl.support.jit import in_place
 
 CLONES = 40  # of each observation
 PASSES, BATCH_STEPS, STEP_SIZE = 50, 1_000, 0.3
+BLOCK_STEPS = 6  # in a batch, for each action and pair of observations, or the updates take all the time
 FLOOR = 1e-3  # pseudo-counts
 LOST = 1e-4  # the chance of being anywhere after a step, so that a wrong guess can be undone
 VISITS = 10  # that make a clone a place
@@ -35,15 +36,17 @@ def search_clones(steps: Steps, column: int, seed: int) -> Map:
     symbols = list(product(range(actions), range(kinds)))
     states = [(seen, np.eye(CLONES)[clone]) for seen, clone in np.argwhere(visits >= VISITS).tolist()]
     places, order = len(states), count()
+    # By observation: the numbers of its states, and the roots of their beliefs.
+    numbers = [[number for number, state in enumerate(states) if state[0] == seen] for seen in range(kinds)]
+    roots = [np.eye(CLONES)[visits[seen] >= VISITS] for seen in range(kinds)]
 
     def following(seen: int, belief: Floats) -> list[tuple[int, Floats]]:
         """For each symbol, its chance times the next belief."""
         return [(to, belief @ moves[action, seen, to] + LOST * anywhere[to]) for action, to in symbols]
 
     def nearest(seen: int, belief: Floats) -> tuple[float, int]:
-        alike = [number for number, state in enumerate(states) if state[0] == seen]
-        overlaps = np.sqrt([states[number][1] * belief / belief.sum() for number in alike]).sum(axis=-1)
-        return (overlaps.max(), alike[overlaps.argmax()]) if alike else (0.0, 0)
+        overlaps = roots[seen] @ np.sqrt(belief / belief.sum())
+        return (overlaps.max(), numbers[seen][overlaps.argmax()]) if len(overlaps) else (0.0, 0)
 
     # The likeliest doubts first, from the start of an episode on.
     openings = [(seen, moves[actions, kinds, seen, 0] + LOST * anywhere[seen]) for seen in range(kinds)]
@@ -51,7 +54,9 @@ def search_clones(steps: Steps, column: int, seed: int) -> Map:
     while waiting and len(states) < MOST_STATES and -waiting[0][0] * len(steps.episodes) > 1:
         *_, seen, mass = heappop(waiting)
         if nearest(seen, mass)[0] < CLOSE:
+            numbers[seen].append(len(states))
             states.append((seen, mass / mass.sum()))
+            roots[seen] = np.vstack([roots[seen], np.sqrt(states[-1][1])])
             for to, onward in following(seen, mass / actions):
                 heappush(waiting, (-onward.sum(), next(order), to, onward))
     return Map(
@@ -75,12 +80,13 @@ def _fit(steps: Steps, column: int, random: np.random.Generator) -> Reals:
     )
     actions, seen = np.insert(steps[ACTION], firsts, start)[seen >= 0], seen[seen >= 0]
     counts = random.random((start + 1, kinds + 1, kinds + 1, CLONES, CLONES), np.float32)
-    counts *= BATCH_STEPS / counts.sum()
+    batch = max(BATCH_STEPS, BLOCK_STEPS * prod(counts.shape[:3]))
+    counts *= batch / counts.sum()
     blocks = np.ravel_multi_index(
         (actions, np.where(actions == start, kinds, np.roll(seen, 1)), seen), counts.shape[:3]
     )
     offsets = np.append(np.flatnonzero(actions == start), len(seen))
-    edges = np.unique(np.searchsorted(offsets, np.linspace(0, len(seen), len(seen) // BATCH_STEPS + 2)))
+    edges = np.unique(np.searchsorted(offsets, np.linspace(0, len(seen), len(seen) // batch + 2)))
     batches = [(*ends, 1 - STEP_SIZE) for ends in pairwise(edges)] * PASSES + [(0, edges[-1], 0)] * 5
     for first, last, kept in batches:
         moves = _normalised(counts).reshape(-1, CLONES, CLONES)
@@ -94,13 +100,18 @@ def _normalised(counts: Reals) -> Reals:
     return moves / moves.sum(axis=(2, 4), keepdims=True)
 
 
-@kernel
 def _expect(moves: Reals, blocks: Ints, offsets: Ints, counts: Reals) -> None:
     """The forward-backward pass over some episodes, which adds their expected counts."""
-    size = np.uint64(moves.shape[1])
-    beliefs = np.zeros((np.diff(offsets).max() + 1, moves.shape[1]), np.float32)
-    totals, later = np.empty(len(beliefs), np.float32), np.empty((2, moves.shape[1]), np.float32)
+    beliefs = np.zeros((np.diff(offsets).max(initial=1) + 1, moves.shape[1]), np.float32)
     beliefs[0, 0] = 1
+    _passes(moves, blocks, offsets, counts, beliefs, np.empty_like(beliefs[:, 0]), np.empty_like(beliefs[:2]))
+
+
+@in_place
+def _passes(
+    moves: Reals, blocks: Ints, offsets: Ints, counts: Reals, beliefs: Reals, totals: Reals, later: Reals
+) -> None:
+    size = np.uint64(moves.shape[1])
     for episode in range(len(offsets) - 1):
         start, length = offsets[episode], offsets[episode + 1] - offsets[episode]
         for time in range(length):

@@ -44,7 +44,7 @@ SMALL_TABLE = 6  # states of a table that is annealed, or fitted beside other me
 MOST_SYMBOLS = 60  # of a table that is annealed
 HIDDEN_STATES = {0: 12, 10: 32, 28: 48}  # once a table has used this many states, a model gets that many
 STEPS_A_MOVE = 3  # the least that a hidden Markov model needs for each of its states and symbols
-TEMPLATES_TRIED = 3
+SHORTLIST, TEMPLATES_TRIED = 200, 3  # by their promise on some steps, and on all
 HOPELESS = -2.0  # nats of promise
 
 
@@ -134,7 +134,10 @@ class Proposer:
         columns = list(dict.fromkeys([*_useful_columns(best), *self.scorer.columns]))[:FEW_COLUMNS]
         bases = [Base.of(best), *(Base.of(best, (ACTION, before(column))) for column in columns)]
         unused = [template for template in self._templates if template not in components_of(best)]
-        gains = np.array([[self._promise(base, template) for template in unused] for base in bases])
+        if len(unused) > 2 * SHORTLIST:  # as with dozens of columns
+            unused.sort(key=lambda part: -max(self._promise(base, part, MEDIUM) for base in bases[:2]))
+            del unused[SHORTLIST:]
+        gains = np.array([[self._promise(base, template, WHOLE) for template in unused] for base in bases])
         costs = np.array([self.sample.cost(template) for template in unused])
         promises = gains.max(axis=0) - discount * costs
         tried = np.argsort(-promises, kind="stable")[:TEMPLATES_TRIED]
@@ -197,8 +200,9 @@ class Proposer:
     def _seed(self) -> int:
         return int(self.random.integers(2**63))
 
-    def _find_promise(self, base: Base, template: Component) -> float:
-        return estimate_gain(self._surrogate(base, WHOLE), self.sample.values(template))
+    def _find_promise(self, base: Base, template: Component, steps: int) -> float:
+        surrogate = self._surrogate(base, steps)
+        return estimate_gain(surrogate, self.sample.values(template)[: surrogate.steps])
 
     def _find_contexts(self, base: Base) -> dict[int, Ints]:
         return contexts(self.scorer, dict(base.dependencies), base.fields)
