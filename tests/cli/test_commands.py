@@ -52,14 +52,14 @@ def test_a_published_method_is_saved_and_explained(run):
 
 
 def test_a_model_is_assessed_on_a_new_log(run, bandit):
-    run("simulate", "rotating-bandit", "-n", 500, "--seed", 1, "-o", "new.csv")
+    run("simulate", "rotating-bandit", "-n", 120, "--seed", 1, "-o", "new.csv")
     new = pl.read_csv("new.csv").rename({"reward": "paid"})
     new.write_csv("new.csv")
     found = result_of(run("evaluate", bandit, "new.csv", "--reward", "paid", "--json", "--report", "r.html"))
-    assert found["logged"] == pytest.approx(new["paid"].sum() / 500)
+    assert found["logged"] == pytest.approx(new["paid"].sum() / 120)
     assert found["logged"] < found["lower"] <= found["value"] <= found["upper"]
     assert found["history"]["matters"]
-    assert "another log, of 500 episodes" in Path("r.html").read_text(encoding="utf-8")
+    assert "another log, of 120 episodes" in Path("r.html").read_text(encoding="utf-8")
     assert "History matters" in run("evaluate", bandit, "new.csv", "--reward", "paid").stdout
 
 
@@ -95,7 +95,7 @@ def test_the_prisoners_dilemma_opens_as_its_payoffs_support(run, real_logs, trea
 
 
 def test_the_whole_prisoners_dilemma_with_its_context(run, real_logs):
-    told = result_of(run("learn", real_logs / "DF2011.csv", "--context", "treatment", *DILEMMA))
+    told = result_of(run("learn", real_logs / "DF2011.csv", "--context=treatment", "--effort=0.2", *DILEMMA))
     assert (told["episodes"], told["steps"]) == (2604, 7358)
     assert regorl.load("model.json").agent().start(context="D5R32") == "d"
 

@@ -88,7 +88,7 @@ def fit_published(
         ratio *= 2 ** ceil(log2(reached / ratio))
 
     notes = [
-        *_assumptions(episodes, log, settings, rewards),
+        *_assumptions(episodes, settings, rewards),
         *_too_small(merged, traces, test, log_delta, log),
     ]
     if not settings.max_states and most != guess[0]:
@@ -164,7 +164,7 @@ def least_concentrability(policy: Policy, data: MarkovLog) -> float:
     return float((occupancy / most_logged)[~data.lost].max(initial=0))
 
 
-def _assumptions(episodes: Episodes, log: Log, settings: Settings, rewards: RewardClasses) -> Iterator[str]:
+def _assumptions(episodes: Episodes, settings: Settings, rewards: RewardClasses) -> Iterator[str]:
     """The ways in which the log is outside the theorems."""
     cut = int((~episodes.terminated & (episodes.lengths < settings.horizon)).sum())
     reasons = {
