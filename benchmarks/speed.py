@@ -4,7 +4,7 @@
     python benchmarks/speed.py FOLDER --only rival small --repeats 3
     python benchmarks/speed.py FOLDER --scale 0.01
 
-Inputs are simulated once into FOLDER, which needs about 2 GB, and reused. Unless a row says otherwise, they
+Inputs are simulated once into FOLDER, which needs about 4 GB, and reused. Unless a row says otherwise, they
 are ten-step episodes of `random` with 8 states, in CSV, and Numba's cache is warm.
 """
 
@@ -40,6 +40,27 @@ with replacing(sys.argv[1]) as folder:
     folder.mkdir()
     for first in range(0, episodes, each):
         domain.table(min(each, episodes - first), first=first).write_parquet(folder / f"{first}.parquet")
+"""
+# The same with numbers, and a column of noise in which no value repeats.
+NUMERIC_SHARDS = """
+import sys, numpy, polars, regorl
+from regorl.support.files import replacing
+domain, steps, each = regorl.domains.get("irrigation"), int(sys.argv[2]), int(sys.argv[3])
+with replacing(sys.argv[1]) as folder:
+    folder.mkdir()
+    for shard in range(max(steps // each, 1)):
+        table = polars.concat(domain.tables(max(each // domain.horizon, 1), shard))
+        wind = numpy.random.default_rng(shard).normal(size=len(table))
+        table = table.with_columns(polars.col("episode") + shard * each, wind=wind)
+        table.write_parquet(folder / f"{shard}.parquet")
+"""
+ON_DASK = """
+import sys, distributed, regorl
+from regorl.support.workers import cluster
+if __name__ == "__main__":
+    local = distributed.LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    with local, distributed.Client(local) as client, cluster(client):
+        regorl.learn(regorl.read_log(sys.argv[1], observation=["rain", "wind"])).save("dask.json")
 """
 # Each prints the least seconds of its timed statement.
 IN_PYTHON = "import sys, regorl, timeit; {}; print(min(timeit.repeat(lambda: {}, number=1, repeat=3)))"
@@ -192,7 +213,20 @@ def shards():
         yield [f"{len(list(folder.iterdir()))} Parquet shards", steps, *learning(folder)[0]]
 
 
-SECTIONS = {section.__name__: section for section in (rival, small, growth, models, shards, horizons)}
+def numbers():
+    yield ["`regorl learn` on shards of `irrigation`", "Seconds", "MiB", "Seconds on Dask", "Same model"]
+    for steps in scaled(10**7, 10**8):
+        if not (folder := Path(f"numbers-{steps}")).exists():
+            python("-c", NUMERIC_SHARDS, folder, steps, *scaled(SHARD_STEPS))
+        cost = timed(
+            *REGORL, "learn", folder, "--observation", "rain", "--observation", "wind", "-o", "out.json"
+        )
+        seconds = python("-c", ON_DASK, folder).seconds
+        same = Path("out.json").read_bytes() == Path("dask.json").read_bytes()
+        yield [f"{steps:,} steps", *cost.cells, f"{seconds:.0f}", "yes" if same else "no"]
+
+
+SECTIONS = {each.__name__: each for each in (rival, small, growth, models, shards, numbers, horizons)}
 AALPY = Path(__file__).resolve().with_name("aalpy_learn.py")
 
 if __name__ == "__main__":

@@ -50,6 +50,17 @@ def test_it_finds_the_rule_itself_and_ignores_noise_columns():
     assert set(automaton.watched) <= {0}
 
 
+def test_the_one_state_that_matters_is_marked(tmp_path):
+    domain = domains.get("malfunction-bandit")
+    fit(domain, 100, 0).save(tmp_path / "model.json")
+    model = regorl.load(tmp_path / "model.json")
+    (memory,) = model.automaton.components
+    assert (memory.size, memory.marked) == (4, 3)
+    assert memory.value(np.arange(4)).tolist() == [0, 0, 0, 1]
+    assert "only on whether it is 3" in " ".join(str(model).split())
+    assert domain.score(model) == pytest.approx(1)
+
+
 def test_it_seldom_invents_memory():
     cases = product(["slippery-grid", "random-mdp", "pure-noise"], [25, 100, 400, 5000])
     assert sum(bool(fit(domains.get(name), episodes).automaton.components) for name, episodes in cases) <= 1

@@ -112,3 +112,19 @@ def test_a_blank_reward_needs_a_choice(tmp_path):
         read_text(tmp_path, BLANKS)
     with pytest.raises(RegorlError, match="'zero' or 'unmeasured', not 'skip'"):
         read_text(tmp_path, BLANKS, blank_rewards="skip")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_numbers_that_never_repeat_are_read_exactly(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr("regorl.log.rows.MAX_LABELS", 300)
+    numbers = np.random.default_rng(0).normal(size=2000)
+    numbers[[3, 5]] = np.nan, -0.0
+    frame = pl.DataFrame(
+        {"episode": np.arange(2000) // 4, "observation": numbers, "action": "a", "reward": 0}
+    )
+    getattr(frame, f"write_{suffix}")(path := tmp_path / f"log.{suffix}")
+    log = read_log(path)
+    np.testing.assert_array_equal(log.batches[0].numbers(0), numbers)
+    assert log.vocabulary.observation[0].cuts == pytest.approx(
+        np.nanquantile(numbers, [0.25, 0.5, 0.75]), abs=0.01
+    )

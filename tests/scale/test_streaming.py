@@ -1,9 +1,12 @@
 """A log that is read a piece at a time gives the policy of the same log in memory."""
 
+from copy import replace
+
 import pytest
 
 import regorl
 from regorl.log import batches
+from regorl.log.sample import sample
 
 
 @pytest.fixture(scope="module")
@@ -33,3 +36,13 @@ def test_every_episode_spans_shards(whole, frame, tmp_path, streaming, monkeypat
     for (step,), shard in frame.group_by("step"):
         shard.write_parquet(tmp_path / f"{step}.parquet")
     assert_alike(regorl.read_log(tmp_path), whole)
+
+
+def test_one_pass_serves_the_samples_of_a_seed(shards, streaming, monkeypatch):
+    streamed = regorl.read_log(shards)
+    in_memory = replace(streamed, batches=list(streamed.read()))
+    expected = [sample(in_memory, steps, seed=3).keys.tolist() for steps in (50, 400)]
+    assert sample(streamed, 50, seed=3).keys.tolist() == expected[0]
+    monkeypatch.delattr(regorl.Log, "map")
+    assert sample(streamed, 400, seed=3).keys.tolist() == expected[1]
+    assert len(expected[0]) < len(expected[1]) < streamed.episodes

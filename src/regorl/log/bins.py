@@ -1,7 +1,6 @@
 """Which numeric columns are cut into ranges, and where."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import isfinite
 from numbers import Integral
@@ -25,6 +24,7 @@ DEFAULT_BINS = 4
 MOST_FRACTIONS = 12  # a column with fractions and more distinct values than this is a measurement
 MOST_INTEGERS = 1_000  # whole numbers are often names of states, so they get much more room
 SAMPLE_ROWS = 200_000  # quantiles are exact up to this many rows
+NO_DRAWS = pl.DataFrame(schema={"lot": pl.UInt64, "value": pl.Float64})
 _FIGURE = rf"^([-−–－+(\s]|{CURRENCY})*[.,]?\d"  # how one starts
 _PLAIN = Table("", (), (), separator=",")  # doubts about the marks were settled when the file was parsed
 
@@ -102,20 +102,17 @@ def choose(name: str, values: pl.Series, asked: Mapping[str, Binning]) -> Binnin
 
 
 def draw(ids: Hashes, values: Floats) -> pl.DataFrame:
-    """The values with the lowest lots, which depend only on the value and its episode."""
+    """The finite values, each with a lot that depends only on the value and its episode."""
     lots = scramble(scramble(ids, 3) ^ (values + 0.0).view(np.uint64), 4)
-    return (
-        pl.DataFrame({"lot": lots, "value": values})
-        .filter(np.isfinite(values))
-        .bottom_k(SAMPLE_ROWS, by="lot")
-    )
+    return pl.DataFrame({"lot": lots, "value": values}).filter(np.isfinite(values))
 
 
-def sample(draws: Iterable[pl.DataFrame]) -> Floats:
-    """The draws of several pieces as that of the whole log, whatever the order of its rows."""
-    return reduce(lambda kept, more: kept.vstack(more).bottom_k(SAMPLE_ROWS, by="lot"), draws)[
-        "value"
-    ].to_numpy()
+def lowest(kept: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+    """The draws with the lowest lots so far, which do not depend on the order of the log's rows."""
+    both = kept.vstack(more.filter(pl.col("lot") < kept["lot"].max()) if len(kept) == SAMPLE_ROWS else more)
+    if len(both) <= SAMPLE_ROWS:
+        return both
+    return both[np.argpartition(both["lot"].to_numpy(), SAMPLE_ROWS)[:SAMPLE_ROWS]]
 
 
 def quantile_cuts(values: Floats, count: int) -> list[float]:

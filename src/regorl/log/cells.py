@@ -73,6 +73,9 @@ def categories(column: pl.Series, table: Table) -> tuple[Ints, pl.Series]:
         present = np.bincount(integers := integers.astype(np.intp, copy=False)) > 0
         values = pl.Series(column.name, np.flatnonzero(present)).cast(pl.String)
         return narrow(np.cumsum(present) - 1).take(integers), values
+    if column.dtype.is_float():  # spelling each distinct number once is much quicker
+        values = (column := column.fill_nan(None)).unique().sort()
+        return narrow(values.search_sorted(column, "left").to_numpy()), as_text(values, table)
     if column.dtype != pl.String:
         is_text = column.dtype in (pl.Categorical, pl.Enum)
         column = column.cast(pl.String) if is_text else as_text(column, table)

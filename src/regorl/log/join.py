@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import chain
 
 import numpy as np
@@ -79,7 +79,8 @@ def _shared(logs: Sequence[Log], index: int) -> Column:
         return labelled(name, pl.concat(map(texts, columns)))
     finest = max(cuts, key=len)
     if len(cuts) > 1:
-        numbers = bins.sample(chain(*(log.map(partial(_draw, index)) for log in logs)))
+        draws = chain(*(log.map(partial(_draw, index)) for log in logs))
+        numbers = reduce(bins.lowest, draws, bins.NO_DRAWS)["value"].to_numpy()
         finest = tuple(bins.quantile_cuts(numbers, len(finest) + 1)) or finest
     return bins.binned(name, finest, blank=False)
 

@@ -164,6 +164,8 @@ def _runs(frame: pl.DataFrame, table: Table, roles: Roles) -> pl.DataFrame:
 
 def labels(column: pl.Series, table: Table) -> tuple[Ints, pl.Series]:
     """Categories with decimal points. Numbers too many to be labels stay numbers, which are smaller."""
+    if (many := _measurements(column, table)) is not None:
+        return np.arange(len(many), dtype=np.int32), many
     codes, text = cells.categories(column, table)
     if column.dtype == pl.String and _has_marks_to_settle(text, table):
         plain, doubtful = respelled(text, table)
@@ -177,6 +179,16 @@ def labels(column: pl.Series, table: Table) -> tuple[Ints, pl.Series]:
     numbers, words = measured(text)
     check_limit(text.name, len(words), actions=False)
     return codes, text if len(words) else numbers
+
+
+def _measurements(column: pl.Series, table: Table) -> pl.Series | None:
+    """The cells as numbers, if they are plain ones and the first rows alone have too many for labels."""
+    if column.dtype not in (pl.Float64, pl.String) or column.head(1000).n_unique() < 500:
+        return None
+    numbers = plainly(column, table) if column.dtype == pl.String else column
+    if numbers is None or numbers.head(4 * MAX_LABELS).n_unique() <= 2 * MAX_LABELS:
+        return None
+    return numbers.fill_nan(None) + 0.0  # which turns -0 into 0
 
 
 def _has_marks_to_settle(text: pl.Series, table: Table) -> bool:

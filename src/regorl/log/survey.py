@@ -127,32 +127,41 @@ def settle(found: Survey, roles: Roles, how: bins.Bins, known: Vocabulary | None
     acted, rows = roles.columns()["action"], found.parts[-1].first_row + (found.parts[-1].height or 0)
     asked = bins.requested(how, names + acted)
 
-    def cuts(key: str, binning: bins.Binning) -> Sequence[float]:
-        if isinstance(binning, int):
-            draws = in_parallel(partial(_draw, key), found.parts)
-            return bins.quantile_cuts(bins.sample(draws), binning) if binning else ()
-        return binning
+    def own_key(index: int) -> str:
+        return label_key("observation", index) if index < width else label_key("context", index - width)
+
+    def key_of(index: int) -> str:
+        return own_key(index) if own_key(index) in found.values else label_key("next_observation", index)
+
+    def values_of(index: int) -> pl.Series:
+        following = found.values.get(label_key("next_observation", index), set())
+        # A lone blank after the last action is no label. It says that nothing was logged.
+        return _series(
+            found.values.get(own_key(index), {None}) | (following - {None} if width == 1 else following)
+        )
+
+    shown = list(map(values_of, range(len(names))))
+    binnings = {label_key("action", index): asked.get(name, 0) for index, name in enumerate(acted)}
+    for index, name in enumerate(() if known else names):
+        binnings[key_of(index)] = bins.choose(name, shown[index], asked)
+    cuts = _cuts(found.parts, binnings)
 
     def action_part(index: int, name: str, old: Column | None) -> Column:
         values = _series(found.values[key := label_key("action", index)] - {None})
         if asked.get(name) and not bins.measured(values)[0].count():
             raise RegorlError(f"cannot bin {name!r}: its actions are not numbers")
-        if edges := cuts(key, asked.get(name, 0)):
+        if edges := cuts[key]:
             old = bins.binned(name, edges, blank=False)
         elif not old and name not in asked and asked.get("") != 0:
             refuse_amounts(name, values, rows)
         return labelled(name, values, old, actions=True)
 
     def column(index: int, name: str) -> Column:
-        key = label_key("observation", index) if index < width else label_key("context", index - width)
-        following = found.values.get(label_key("next_observation", index), set())
-        # A lone blank after the last action is no label. It says that nothing was logged.
-        values = _series(found.values.get(key, {None}) | (following - {None} if width == 1 else following))
+        values = shown[index]
         if known:
             old = known.columns[index]
             return labelled(name, bins.as_measurements(values) if old.numeric else values, old)
-        binning = bins.choose(name, values, asked)
-        if edges := cuts(key if key in found.values else label_key("next_observation", index), binning):
+        if edges := cuts[key_of(index)]:
             return bins.binned(name, edges, blank=bins.measured(values)[0].has_nulls())
         return labelled(name, values if asked.get(name, asked.get("")) == 0 else bins.as_measurements(values))
 
@@ -182,7 +191,18 @@ def _taken(parts: list[Column], part: Part) -> list[tuple[int, ...]]:
     return [codes for codes in combinations(action_parts(parts, part.read()))[1] if MISSING not in codes]
 
 
-def _draw(key: str, part: Part) -> pl.DataFrame:
+def _cuts(parts: list[Part], binnings: dict[str, bins.Binning]) -> dict[str, Sequence[float]]:
+    """Where each column is cut. One pass draws the values for all quantiles."""
+    counts = {key: how for key, how in binnings.items() if isinstance(how, int) and how}
+    drawn = dict.fromkeys(counts, bins.NO_DRAWS)
+    for draws in in_parallel(partial(_draw, list(counts)), parts if counts else ()):
+        drawn = {key: bins.lowest(drawn[key], draw) for key, draw in draws.items()}
+    quantiles = {key: bins.quantile_cuts(drawn[key]["value"].to_numpy(), counts[key]) for key in counts}
+    return {key: quantiles.get(key, ()) if isinstance(how, int) else how for key, how in binnings.items()}
+
+
+def _draw(keys: list[str], part: Part) -> dict[str, pl.DataFrame]:
     parsed = part.read()
-    numbers = bins.measured(parsed.values[key])[0].gather(parsed.cells[key])
-    return bins.draw(parsed.rows()["id"].to_numpy(), numbers.to_numpy())
+    ids = parsed.runs["id"].to_numpy().repeat(parsed.runs["length"])
+    numbers = {key: bins.measured(parsed.values[key])[0].gather(parsed.cells[key]) for key in keys}
+    return {key: bins.draw(ids, values.to_numpy()) for key, values in numbers.items()}

@@ -18,8 +18,9 @@ SEPARATORS = "|;, "  # between allowed actions; the first that a cell holds is t
 
 
 def gather(seen: set[str | None], values: pl.Series) -> None:
-    """Add distinct values. Past the limit on labels, only those are kept that show what the column is."""
-    room = max(2 * MAX_LABELS - len(seen), 0)
+    """Add a piece's values. Past the limit on labels, only those are kept that show what the column is."""
+    if room := max(2 * MAX_LABELS - len(seen), 0):
+        values = values.unique(maintain_order=True)
     seen.update(values.head(room).cast(pl.String))
     if len(rest := values.slice(room)):
         seen.update(rest.filter(measured(rest)[0].is_null()).unique().head(100).cast(pl.String))
