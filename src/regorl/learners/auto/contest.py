@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regorl.errors import RegorlError
-from regorl.learners.auto.learn import SAMPLE_STEPS, Findings, find_structures
+from regorl.learners.auto.learn import Findings, find_structures, searched_steps
 from regorl.learners.auto.regression.leftover import leaves_room
 from regorl.learners.auto.regression.library import LAGS, Library
 from regorl.learners.auto.regression.search import (
@@ -125,7 +125,11 @@ def _of_numbers(
     labelled = any(not column.cuts and len(column.labels) > 1 for column in log.vocabulary.observation)
     brief = replace(settings, effort=settings.effort * (LABELLED_EFFORT if labelled else LEAST_EFFORT))
     if (blur := _blur(found.world, panel)).var() <= BLURRED * np.nanvar(panel.rewards) or found.scheduled:
-        trees = find_structures(log, brief if _is_numeric(found.world) else settings, count, prior)
+        if _is_numeric(found.world):  # the trees will probably lose, so they get no pass over the whole log
+            searched = Log.of(panel.steps.episodes, log.vocabulary, log.roles)
+            trees = find_structures(searched, brief, Counter(searched), prior)
+        else:
+            trees = find_structures(log, settings, count, prior)
         parts += trees.best.automaton.components
         panel = Panel.of(panel.steps.episodes, log.vocabulary, trees.best.automaton.rewards)
     elif log.longest > 2:
@@ -156,7 +160,8 @@ def _of_numbers(
         if _lead(found, panel, trees, log, _handicap(found.world) if plans else -TABLE_HANDICAP) < (
             LEAD if plans else -LEAD
         ):
-            return trees
+            partial = not trees.sampled and trees.steps.count < log.steps
+            return find_structures(log, settings, count, prior) if partial else trees
     return _refitted(found.world, panel, log, settings, prior)
 
 
@@ -196,7 +201,7 @@ def _components(world: RegressionWorld) -> tuple[Component, ...]:
 
 
 def _searched(log: Log, settings: Settings) -> Episodes:
-    return sample(log, int(SAMPLE_STEPS * max(settings.effort, 1) ** 0.5), settings.seed)
+    return sample(log, searched_steps(settings), settings.seed)
 
 
 def _refitted(world: RegressionWorld, panel: Panel, log: Log, settings: Settings, prior: Prior) -> Regressed:

@@ -66,8 +66,12 @@ class Findings:
                 yield Structure.on(automaton, dependencies)
 
 
+def searched_steps(settings: Settings) -> int:
+    return int(SAMPLE_STEPS * max(settings.effort, 1) ** 0.5)
+
+
 def searched_sample(log: Log, settings: Settings) -> tuple[Episodes, RewardClasses]:
-    return rich_sample(log, int(SAMPLE_STEPS * max(settings.effort, 1) ** 0.5), settings.seed)
+    return rich_sample(log, searched_steps(settings), settings.seed)
 
 
 def find_structures(log: Log, settings: Settings, count: Counter, prior: Prior = NO_PRIOR) -> Findings:
