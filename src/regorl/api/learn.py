@@ -146,7 +146,7 @@ def _model(
     told = fitted.evidence, fitted.notes, find_examples(policy.automaton, shown), fitted.insight
     training = Training(method, settings.seed, delta, discount, log.episodes, log.steps, log.longest, *told)
     if isinstance(policy, TablePolicy):
-        steps = Steps(sample, log.vocabulary, policy.automaton.rewards)
+        steps = Steps(first_steps(sample, 10 * EXAMPLE_STEPS), log.vocabulary, policy.automaton.rewards)
         training = replace(training, reached=find_reached(policy, steps))
     if fitted.world:
         training = replace(training, population=Population.of(sample, log.vocabulary, policy))

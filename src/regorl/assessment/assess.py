@@ -1,6 +1,7 @@
 """The assessment of a policy whose states can be listed, by replays of the log."""
 
 from copy import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from regorl.assessment.trajectories import Trajectories
 from regorl.assessment.verdict import assessment_of
 from regorl.log.episodes import Episodes, Log
 from regorl.log.labels import Vocabulary
-from regorl.log.sample import sample
+from regorl.log.sample import first_steps, sample
 from regorl.memory.words import Words
 from regorl.planning.policy import Policy
 
@@ -52,7 +53,18 @@ def assess(
     """
     horizon, episodes = steps_possible(log, policy.horizon), episodes or assessed_sample(log)
     compared = [policy, *filter(None, [against])]
-    traced = Trajectories(episodes, known or log.vocabulary, compared, len(log.vocabulary.action.labels))
+    trace = partial(
+        Trajectories,
+        known=known or log.vocabulary,
+        policies=compared,
+        actions=len(log.vocabulary.action.labels),
+    )
+    traced, checked = trace(episodes), None
+    if history:
+        small = len(episodes.actions) <= WHOLE_STEPS
+        checked = check_history(
+            traced if small else trace(first_steps(episodes, WHOLE_STEPS)), log.vocabulary
+        )
     evidence = _evidence(traced, policy, memoryless, against, horizon, discount, delta, fitted)
     paid = log
     if np.isnan(episodes.rewards).any():
@@ -60,7 +72,6 @@ def assess(
         paid = Log.of(episodes, log.vocabulary, log.roles)
     logged = baseline(paid, episodes, horizon, discount, delta)
     words = Words(log.vocabulary, policy.automaton.rewards)
-    checked = check_history(traced, log.vocabulary) if history else None
     return assessment_of(evidence, logged, words, log.episodes, delta, checked)
 
 

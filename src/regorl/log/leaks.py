@@ -14,8 +14,8 @@ SPARE_ROWS = 15  # beyond one for each value, since any column with a value for 
 UNEXPLAINED = 0.01  # the share of the variance that may be left
 
 
-def on_leaks(log: Log) -> Iterator[str]:
-    """Also on placeholders, so that a streamed log's first batch is read once for both."""
+def on_first_batch(log: Log) -> Iterator[str]:
+    """Notes on placeholders and on leaks. A streamed log's batch is read once for both."""
     first = log.batches[0]
     batch = first if isinstance(first, Episodes) else first()
     yield from placeholders(batch, log.roles.reward)

@@ -16,7 +16,7 @@ from regorl.log.episodes import Log
 from regorl.log.header import Naming, asked_for, chosen, position, resolve
 from regorl.log.join import join
 from regorl.log.labels import Vocabulary
-from regorl.log.leaks import on_leaks
+from regorl.log.leaks import on_first_batch
 from regorl.log.recode import recode
 from regorl.log.reopen import Reopen, reopener
 from regorl.log.roles import CHOICES, OPTIONS, ROLES, Roles
@@ -151,7 +151,7 @@ def _read(
         *found.notes,
         *notes.on_rows(sum(ties), sum(gaps), sum(joins)),
         *notes.on_labels(coding.vocabulary, own_bins=bins is None and known is None),
-        *(() if known else on_leaks(log)),
+        *(() if known else on_first_batch(log)),
     )
     reopen = reopener(source, opened, naming.wanted, encoding)
     if shaped != naming:
