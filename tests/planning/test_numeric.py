@@ -96,7 +96,8 @@ def test_an_action_s_value_counts_its_later_harm(horizon, discount):
 
 @cache
 def simplified(reward):
-    return Simplifier(*planned(reward)).simplified()
+    plan, rollouts = planned(reward)
+    return Simplifier([plan], rollouts).simplified()
 
 
 def test_the_simplest_policy_is_a_constant_where_one_is_best():

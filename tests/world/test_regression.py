@@ -164,7 +164,7 @@ def panel():
 def test_the_predictor_equals_the_terms_one_by_one(panel, terms, seed):
     regression = Regression(tuple(terms), tuple(np.random.default_rng(seed).normal(size=len(terms))))
     layout = Layout([regression], 2)
-    states = stacked([1.0, *(held for memory in layout.places for held in panel.read(memory))], panel.size)
+    states = stacked([1.0, *(held for memory in layout.places for held in memory.unroll(panel))], panel.size)
     predictor, expected = Predictor([regression], layout), regression.coefficients @ panel.design(terms)
     assert predictor.taken(states, panel.actions)[0] == approx(expected)
     assert predictor(states)[0, panel.actions, range(panel.size)] == approx(expected)

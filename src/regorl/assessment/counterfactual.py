@@ -13,6 +13,7 @@ from regorl.log.labels import MISSING, UNSEEN, Vocabulary
 from regorl.memory.events import ACTION, REWARD, Event, after, before, column_of
 from regorl.memory.numbers.signals import Coded
 from regorl.memory.steps import Steps
+from regorl.planning.numeric import NumericPolicy
 from regorl.planning.policy import Policy
 from regorl.support.arrays import Flags, Floats, Ints
 from regorl.world.regression.panel import Panel
@@ -38,6 +39,7 @@ class Counterfactuals:
         luck, dice = np.random.default_rng([self.seed, 3]).spawn(2)
         firsts, had = logged.offsets[self.owners], logged.lengths[self.owners]
         sizes = Steps(logged, known, policy.automaton.rewards).sizes
+        is_own = isinstance(policy, NumericPolicy) and policy.world is world  # so its state is the world's
         drawn = [law.field for law in world.laws[2:]]
         coders = {field: Coded.of(steps, field) for field in drawn}
 
@@ -56,7 +58,8 @@ class Counterfactuals:
         event, running, record = seen_at(firsts, len(known.columns)), np.ones(n, bool), []
         states, held = world.start(event, n), policy.start(as_known(event))
         for step in range(lengths.max()):
-            rows, held = firsts + step % had, [np.broadcast_to(each, n) for each in held]
+            rows = firsts + step % had
+            held = list(states) if is_own else [np.broadcast_to(each, n) for each in held]
             allowed = np.ones((n, world.actions), bool) if logged.allowed is None else logged.allowed[rows]
             chances = policy.probabilities(held, step, allowed[:, : policy.actions])
             actions = (chances / dice.exponential(size=chances.shape)).argmax(axis=1)
@@ -83,7 +86,7 @@ class Counterfactuals:
             event |= {field: coder(outcome) for field, coder in coders.items()} | {ACTION: actions}
             states = world.advance(states, event)
             event[REWARD] = policy.automaton.rewards.codes(outcome[REWARD])
-            held = policy.advance(held, as_known(event))
+            held = held if is_own else policy.advance(held, as_known(event))
 
         kept, *columns = (np.stack(column, axis=1) for column in zip(*record, strict=True))
         rows, actions, rewards, ends, chances, states, codes, numbers = (column[kept] for column in columns)

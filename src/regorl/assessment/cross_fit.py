@@ -15,12 +15,13 @@ from regorl.log.episodes import Episodes
 from regorl.log.labels import Vocabulary
 from regorl.planning.policy import Policy
 from regorl.settings import Settings
-from regorl.support.arrays import Floats, draws, tally
+from regorl.support.arrays import Flags, Floats, draws, tally
 from regorl.world.regression.panel import Panel
 from regorl.world.regression.terms import Adjustment
 from regorl.world.regression.world import RegressionWorld
 
 FEWEST_GROUPS = 4  # two for each fold
+LARGER_HALF = 0.65  # of the episodes, at most
 
 
 class Candidate(NamedTuple):
@@ -53,11 +54,13 @@ def cross_fit(
     panel: Panel,
     adjustment: Adjustment,
     settings: Settings,
+    searched: Flags | None = None,
 ) -> Evidence:
     """For the policy that `fit` chose on these very episodes.
 
     Its own estimate may flatter it. Those of the policies that `fit` chooses on each half, judged on the
     other half, may understate it, since they had less to learn from. The interval spans both.
+    The groups of the `searched` episodes stay in one half if they fit there, which may spare `fit` a search.
     """
     episodes, own = panel.steps.episodes, judge(candidate, panel, adjustment, settings)
     groups, owners = np.unique(draws(episodes.groups, settings.seed, stream=0xF0), return_inverse=True)
@@ -66,7 +69,13 @@ def cross_fit(
     owners = np.argsort(np.argsort(~np.isin(np.arange(len(groups)), measured), kind="stable"))[owners]
     if len(np.unique(measured)) < FEWEST_GROUPS:
         return replace(own, gain=_unbounded(own.gain, panel, settings), over_memoryless=None, vacuous=True)
-    halves = [episodes.take(owners % 2 == half) for half in (0, 1)]
+    first = owners % 2 == 0
+    if searched is not None and (together := np.isin(owners, owners[searched])).mean() <= LARGER_HALF:
+        rest = np.unique(owners[~together])
+        spare = np.isin(owners, rest[len(groups) // 2 :])  # they fill up that half
+        if not np.isnan(episodes.take(~(together | spare)).rewards).all():
+            first = together | spare
+    halves = [episodes.take(first), episodes.take(~first)]
     judged = [
         _judge(fit(other), panel.on(half), adjustment, settings) for half, other in (halves, halves[::-1])
     ]

@@ -1,9 +1,11 @@
 """How far each logged step's sequel departs from the world's prediction, in units of return."""
 
+from itertools import starmap
+
 import numpy as np
 
 from regorl.assessment.counterfactual import Replays
-from regorl.memory.events import REWARD
+from regorl.memory.events import ACTION, REWARD
 from regorl.planning.backward import stages_of
 from regorl.planning.ridge import Ridge
 from regorl.settings import Settings
@@ -34,22 +36,25 @@ def dynamics_errors(
         return np.zeros(panel.size), np.zeros(panel.size, bool)
 
     weights, low, high = _value_function(replays, rewards, settings)
-    times, remembered = (panel.times + 1).clip(max=len(weights) - 1), world.layout.remembered
+    times, real = (panel.times + 1).clip(max=len(weights) - 1), np.arange(panel.size) + goes_on
 
-    def value(following: Floats) -> Floats:
-        return np.einsum("ij,ji->i", weights[times], following.clip(low, high))
+    def value(slot: int, held: Floats) -> Floats:
+        return weights[:, slot].take(times) * np.clip(held, low[slot], high[slot])
 
-    real, expected = np.where(goes_on, np.roll(states, -1, axis=1), states), np.zeros(panel.size)
-    luck = np.random.default_rng(settings.seed).random((world.dice, panel.size))
+    luck, events = np.random.default_rng(settings.seed).random((world.dice, panel.size)), []
     for each in (luck, 1 - luck, (luck + 0.5) % 1, (0.5 - luck) % 1):
-        event = world.draw(states, panel.actions, each)
+        events.append(event := world.draw(states, panel.actions, each))
         for field in {law.field for law in world.laws[2:]} - world.steered:
             event[field] = event.numbers[field] = np.where(goes_on, panel.outcome(field)[0], event[field])
-        following = world.advance(states, event)
-        following[remembered:] = real[remembered:]
-        expected += value(following) / 4
+    met = [value(slot, held.take(real)) for slot, held in enumerate(states)]
+    expected = sum(met[world.layout.remembered :], met[0])
+    for memory, place in world.layout.places.items():
+        draws = events if {*memory.reads} - {ACTION} else events[:1]
+        for event in draws:
+            following = enumerate(memory.advance(list(states[place]), event), place.start)
+            expected = expected + sum(starmap(value, following)) / len(draws)
     stays = 1 - world.ending(states, panel.actions)
-    return settings.discount * shown * ((ended == 0) * value(real) - stays * expected), shown
+    return settings.discount * shown * ((ended == 0) * sum(met) - stays * expected), shown
 
 
 def _value_function(replays: Replays, rewards: Floats, settings: Settings) -> tuple[Floats, Floats, Floats]:
@@ -72,4 +77,4 @@ def _value_function(replays: Replays, rewards: Floats, settings: Settings) -> tu
         (slopes,) = Ridge(centred, 0).fit((returns[rows] - levels[within])[None])
         weights[stage.start : stage.stop] = slopes
         weights[stage.start : stage.stop, 0] += levels - centres @ slopes
-    return weights, states.min(axis=1, keepdims=True), states.max(axis=1, keepdims=True)
+    return weights, states.min(axis=1), states.max(axis=1)

@@ -25,7 +25,14 @@ class Propensity:
         self._range = design.min(axis=1, keepdims=True), design.max(axis=1, keepdims=True)
         some = np.arange(panel.size) % -(-panel.size // FIT_ROWS) == 0
         rows = (Rows(panel, some, panel.actions == action, events=True) for action in self.fitted)
-        fits = (estimate(each, design[:, some], People(), np.zeros(len(design))) for each in rows)
+        some_design, odds = (
+            design[:, some],
+            np.log(self._shares[self.fitted] / (1 - self._shares[self.fitted] + 1e-9)),
+        )
+        starts = np.outer(odds, np.arange(len(design)) == 0)
+        fits = (
+            estimate(each, some_design, People(), start) for each, start in zip(rows, starts, strict=True)
+        )
         self._coefficients = np.reshape([fit.coefficients for fit in fits], (-1, len(design)))
 
     def __call__(self, panel: Panel, design: Floats) -> Floats:

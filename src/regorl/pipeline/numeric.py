@@ -22,23 +22,26 @@ from regorl.planning.backward import plan_backward
 from regorl.planning.numeric import NumericPolicy
 from regorl.planning.optimism import optimistic
 from regorl.planning.rollouts import Rollouts
-from regorl.planning.simplest import Simplified, Simplifier, best_plan
+from regorl.planning.simplest import Simplified, Simplifier
 from regorl.settings import Settings
+from regorl.world.regression.fit import fit_world
 from regorl.world.regression.panel import Panel
 from regorl.world.regression.world import RegressionWorld
 
 ASSESSED_CELLS = 15_000_000  # steps times terms
+MOSTLY = 0.85  # if so many episodes are new to the search, the assessment does without the rest
+FOLD_WORK = 0.5  # a fold has half the episodes, and simulates half as many
 
 
 def fit_numeric(log: Log, found: Regressed, settings: Settings) -> Fitted:
-    chosen = Simplifier(*_planned(found, settings)).simplified()
+    chosen = _planned(found, settings).simplified()
     policy = replace(chosen.policy, advice=typical_states(found.world, found.panel))
     told = insights(chosen, found.panel)
     return Fitted(policy, found.world, chosen.memoryless, (), (), told, _assess(log, found, chosen, settings))
 
 
-def _planned(found: Regressed, settings: Settings) -> tuple[NumericPolicy, Rollouts]:
-    rollouts = Rollouts(found.world, found.panel, settings)
+def _planned(found: Regressed, settings: Settings, work: float = 1.0) -> Simplifier:
+    rollouts = Rollouts(found.world, found.panel, settings, work)
     watched = sorted(
         {column_of(field) for part in found.components for field in part.reads if is_before(field)}
     )
@@ -51,9 +54,8 @@ def _planned(found: Regressed, settings: Settings) -> tuple[NumericPolicy, Rollo
         plan_backward(rollouts),
         open_ended=settings.open_ended,
     )
-    if index := optimistic(planned.values, rollouts):
-        planned = best_plan([planned, replace(planned, values=index)], rollouts)
-    return planned, rollouts
+    index = optimistic(planned.values, rollouts)
+    return Simplifier([planned, replace(planned, values=index)] if index else [planned], rollouts)
 
 
 def assessed_steps(log: Log, world: RegressionWorld) -> int:
@@ -76,12 +78,16 @@ def concluded(
 
 
 def _assess(log: Log, found: Regressed, chosen: Simplified, settings: Settings) -> Assessment:
+    searched = found.panel.steps.episodes
+
     def fit(episodes: Episodes) -> Candidate:
-        again = find_regressions(Log.of(episodes, log.vocabulary, log.roles), settings, found)
-        planned, rollouts = _planned(again, settings)
-        return Candidate(
-            again.world, replace(planned, rules=Simplifier(planned, rollouts).rules), log.vocabulary
-        )
+        if np.isin(assessed.groups[touched], episodes.groups).all():  # the search saw none of the other half
+            both = Episodes.join([searched, episodes.take(~np.isin(episodes.keys, searched.keys))])
+            again = found._replace(world=fit_world(found.world, found.panel.on(both)))
+        else:
+            again = find_regressions(Log.of(episodes, log.vocabulary, log.roles), settings, found)
+        simplifier = _planned(again, settings, FOLD_WORK)
+        return Candidate(again.world, replace(simplifier.planned, rules=simplifier.rules), log.vocabulary)
 
     own, adjustment = (
         Candidate(found.world, chosen.policy, log.vocabulary, chosen.memoryless),
@@ -96,7 +102,12 @@ def _assess(log: Log, found: Regressed, chosen: Simplified, settings: Settings) 
         if unseen.mean() > 0.2:
             panel = found.panel.on(drawn.take(unseen))
             return concluded(judge(own, panel, adjustment, settings), log, found.world, panel, settings)
-    panel = (
-        found.panel if found.panel.size == log.steps else found.panel.on(sample(log, steps, settings.seed))
+    panel = found.panel
+    if panel.size < log.steps:  # the end of a sample, which the search did not reach if the log is large
+        drawn = sample(log, panel.size + steps, settings.seed)
+        last, fresh = drawn.offsets[1:] > drawn.offsets[-1] - steps, ~np.isin(drawn.groups, searched.groups)
+        panel = panel.on(drawn.take(last & fresh if fresh[last].mean() > MOSTLY else last))
+    touched = np.isin((assessed := panel.steps.episodes).groups, searched.groups)
+    return concluded(
+        cross_fit(own, fit, panel, adjustment, settings, touched), log, found.world, panel, settings
     )
-    return concluded(cross_fit(own, fit, panel, adjustment, settings), log, found.world, panel, settings)

@@ -34,7 +34,7 @@ def plan_backward(rollouts: Rollouts) -> FittedValues:
         return _myopic(world, rollouts.settings.horizon)
     values = None
     for size in sizes:
-        values = planner.solve(planner.visit(values, size))
+        values = planner.solve(planner.visit(values, 2 * max(int(size * rollouts.work) // 2, 100)))
     assert values
     return replace(values, stages=tuple(s for s in values.stages if s.begins < rollouts.settings.horizon))
 

@@ -29,9 +29,7 @@ class Pessimism:
             0,
             *(slot for m, place in places.items() for slot in range(place.start, place.start + m.shown)),
         ]
-        logged = stacked(
-            [1.0, *(held for memory in places for held in panel.read(memory)[: memory.shown])], panel.size
-        )
+        logged = stacked([1.0, *(held for memory in places for held in panel.read(memory))], panel.size)
         self._centre = logged.mean(axis=1, keepdims=True) * (np.array(self._slots) > 0)[:, None]
         self._scale = np.ptp(logged, axis=1, keepdims=True)
         self._scale[self._scale == 0] = 1

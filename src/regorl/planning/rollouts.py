@@ -16,7 +16,9 @@ type Decide = Callable[[Floats, Floats, Flags, int], Ints]
 
 
 class Rollouts:
-    def __init__(self, world: RegressionWorld, panel: Panel, settings: Settings) -> None:
+    def __init__(self, world: RegressionWorld, panel: Panel, settings: Settings, work: float = 1.0) -> None:
+        """`work` is the share of the usual number of episodes that plans are made and judged on."""
+        self.work = work
         self.world, self.panel, self.settings, self.penalty = world, panel, settings, Pessimism(world, panel)
         self.openings = world.start(panel.steps.openings, len(panel.steps.episodes))
 

@@ -17,7 +17,9 @@ from regorl.support.arrays import Floats, Ints
 
 MOST_RULES = 5  # before the last, which has no conditions
 CONDITIONS = 240  # tried in pairs
+MOST_SLOTS = 40
 SECOND_CONDITION = 1.1  # how many times the gain of one condition a pair must reach
+ROUNDING = 1e-5  # of sums in single precision
 FEW_ACTIONS = 6  # that a new rule may advise: those that the list misses most
 
 
@@ -48,20 +50,24 @@ def rule_lists(decisions: Decisions, slots: Sequence[int], greedy: bool) -> Iter
     actions: list[Any] = [*range(len(decisions.advantages)), *["greedy"] * greedy]
     rules: tuple[Rule, ...] = (Rule((), max(actions, key=lambda action: decisions.of(action).sum())),)
     yield rules
+    slots = _telling(decisions, slots)
     conditions = [
         c for slot in slots for c in _conditions(decisions, slot, max(CONDITIONS // len(slots) // 2, 3))
     ]
-    held = np.array(
-        [condition.holds(decisions.states, decisions.steps) for condition in conditions], np.float32
+    above = np.array(
+        [*(c.holds(decisions.states, decisions.steps) for c in conditions[::2]), decisions.steps >= 0],
+        np.float32,
     )
+    # Every second condition is the one before it negated, so its sums follow from those of the rest.
+    spelling = np.column_stack([np.kron(np.eye(len(above) - 1), [[1], [-1]]), np.arange(len(conditions)) % 2])
     unit = np.abs(decisions.advantages).max() or 1.0  # so that single precision holds them
     for _ in range(MOST_RULES if conditions else 0):
         earned, most, best = decisions.under(rules), 0.0, None
         missed = sorted(actions, key=lambda action: -np.maximum(decisions.of(action) - earned, 0).sum())
         for action in missed[:FEW_ACTIONS]:
-            gains = (held * ((decisions.of(action) - earned) / unit).astype(np.float32)) @ held.T
-            gains /= np.where(np.eye(len(gains)), 1, SECOND_CONDITION)
-            if gains.max() > most:
+            sums = (above * ((decisions.of(action) - earned) / unit).astype(np.float32)) @ above.T
+            gains = spelling @ sums @ spelling.T / np.where(np.eye(len(spelling)), 1, SECOND_CONDITION)
+            if gains.max() > max(most, ROUNDING * np.abs(sums).max()):
                 chosen = dict.fromkeys(
                     conditions[index] for index in sorted(divmod(gains.argmax(), len(gains)))
                 )
@@ -69,6 +75,16 @@ def rule_lists(decisions: Decisions, slots: Sequence[int], greedy: bool) -> Iter
         if not best:
             return
         yield (rules := _refined(decisions, (best, *rules)))
+
+
+def _telling(decisions: Decisions, slots: Sequence[int]) -> Sequence[int]:
+    """Of many slots, those that go most with the actions' advantages."""
+    if len(slots) <= MOST_SLOTS:
+        return slots
+    values = np.array([decisions.steps if slot == STEP else decisions.states[slot] for slot in slots], float)
+    values -= values.mean(axis=1, keepdims=True)
+    ties = np.abs(values @ decisions.advantages.T).max(axis=1) / (values.std(axis=1) + 1e-300)
+    return [slots[index] for index in np.sort(np.argsort(-ties)[:MOST_SLOTS])]
 
 
 def _conditions(decisions: Decisions, slot: int, count: int) -> list[Condition]:

@@ -1,5 +1,6 @@
 """The simplest policy that is not worse: a constant, then rules without memory, then rules on the memory."""
 
+from collections.abc import Iterator, Sequence
 from copy import replace
 from functools import cache, cached_property
 from itertools import batched, islice, takewhile
@@ -34,61 +35,60 @@ class Simplified(NamedTuple):
 
 
 class Simplifier:
-    """Lists of rules near a plan, in order of simplicity, judged by rollouts in the world."""
+    """Lists of rules near the best of some plans, in order of simplicity, judged by rollouts in the world."""
 
-    def __init__(self, planned: NumericPolicy, rollouts: Rollouts) -> None:
-        self._planned, self._judge, layout = (
-            planned,
-            (judge := _Judge(planned, rollouts)),
-            planned.world.layout,
-        )
-        decisions, self._best = judge.decisions(planned.rules, STRAYING), judge.value(planned.rules)
-        self._stake = judge.stake(self._best) + 1e-9 * abs(self._best) if planned.world.responds else np.inf
+    def __init__(self, plans: Sequence[NumericPolicy], rollouts: Rollouts) -> None:
+        judge = max((_Judge(plan, rollouts) for plan in plans), key=lambda j: j.value(j.planned.rules))
+        self._judge, self.planned, world = judge, judge.planned, judge.planned.world
+        self._decisions, best = judge.decisions(self.planned.rules, STRAYING), judge.value(self.planned.rules)
+        self._stake = judge.stake(best) + 1e-9 * abs(best) if world.responds else np.inf
         # The fitted values have errors too, and a plain greedy choice may beat them.
-        self._best = max(self._best, judge.value(GREEDY))
+        self._best = max(best, judge.value(GREEDY))
 
-        present = [place.start for memory, place in layout.places.items() if isinstance(memory, Latest)]
-        slots = [
-            place.start + slot for memory, place in layout.places.items() for slot in range(memory.shown)
-        ]
-        slots += [slot for place in layout.filters.values() for slot in range(place.start, place.stop, 2)]
-        self._plain = list(rule_lists(decisions, present, greedy=False))
-        self._short = [*self._plain, *rule_lists(decisions, [*slots, STEP], greedy=False)]
-        # A greedy choice takes a sum for each action, which is more work than a few rules.
-        lists = [*self._short, GREEDY, *islice(rule_lists(decisions, [*slots, STEP], greedy=True), 2)]
-        if any(factor.shape == "match" for term in planned.world.laws[0].terms for factor in term):
-            lists.insert(len(self._plain), GREEDY)  # unless it only names the action that matches
-        self._losses = {rules: -decisions.under(rules).sum() for rules in lists}
+        places, filters = world.layout.places, world.layout.filters.values()
+        present = [place.start for memory, place in places.items() if isinstance(memory, Latest)]
+        self._slots = [place.start + slot for memory, place in places.items() for slot in range(memory.shown)]
+        self._slots += [*(slot for place in filters for slot in range(place.start, place.stop, 2)), STEP]
+        self._plain = list(rule_lists(self._decisions, present, greedy=False))
 
     @cached_property
     def rules(self) -> Rules:
         """The first list that is not worse, or else the plan's own."""
         tolerance, always = TOLERANCE * self._stake, (self._plain[0], GREEDY)
-        hopeful = (r for r, loss in self._losses.items() if loss < HOPELESS * tolerance or r in always)
+        hopeful = (r for r in self._lists() if r in always or self._loss(r) < HOPELESS * tolerance)
         return next(
-            (r for r in hopeful if self._judge.value(r) >= self._best - tolerance), self._planned.rules
+            (r for r in hopeful if self._judge.value(r) >= self._best - tolerance), self.planned.rules
         )
 
     def simplified(self) -> Simplified:
-        policy = replace(self._planned, rules=self._judge.described(self.rules))
+        policy = replace(self.planned, rules=self._judge.described(self.rules))
         memoryless = (
             policy if self.rules in self._plain else replace(policy, rules=self._best_of(self._plain))
         )
-        if self.rules not in self._short:
+        if self.rules not in self._plain and self.rules not in self._short:
             nearest = self._best_of(self._short)
             given_up = max(self._judge.value(self.rules) - self._judge.value(nearest), 0.0)
-            if self.rules == self._planned.rules or given_up < NEAR * self._stake:
+            if self.rules == self.planned.rules or given_up < NEAR * self._stake:
                 return Simplified(policy, memoryless, self._judge.described(nearest), given_up)
         return Simplified(policy, memoryless, (), 0.0)
 
+    def _lists(self) -> Iterator[Rules]:
+        """A greedy choice takes a sum for each action, so it comes late, unless it only names a match."""
+        yield from self._plain
+        if any(factor.shape == "match" for term in self.planned.world.laws[0].terms for factor in term):
+            yield GREEDY
+        yield from (*self._short, GREEDY)
+        yield from islice(rule_lists(self._decisions, self._slots, greedy=True), 2)
+
+    @cached_property
+    def _short(self) -> list[Rules]:
+        return [*self._plain, *rule_lists(self._decisions, self._slots, greedy=False)]
+
+    def _loss(self, rules: Rules) -> float:
+        return -self._decisions.under(rules).sum()
+
     def _best_of(self, among: list[Rules]) -> Rules:
-        return max(
-            sorted(set(among), key=lambda r: (self._losses[r], among.index(r)))[:3], key=self._judge.value
-        )
-
-
-def best_plan(plans: list[NumericPolicy], rollouts: Rollouts) -> NumericPolicy:
-    return max(plans, key=lambda plan: _Judge(plan, rollouts).value(plan.rules))
+        return max(sorted(dict.fromkeys(among), key=self._loss)[:3], key=self._judge.value)
 
 
 class _Judge:
@@ -101,7 +101,7 @@ class _Judge:
         shares = [len(stage) / len(stage[:LONGEST]) for stage in stages for _ in stage[:LONGEST]]
         episodes = max(EPISODES * FEW_ACTIONS // max(planned.actions, FEW_ACTIONS), EPISODES // 8)
         self.weights = np.array(shares) * discount ** np.array(self.steps, float)
-        self.episodes = 2 * (episodes // 2 * max(20 // len(self.steps), 1))
+        self.episodes = 2 * (int(episodes * rollouts.work) // 2 * max(20 // len(self.steps), 1))
 
     def stake(self, best: float) -> float:
         """The gain over the log. That is noisy, so it is held near the gain over random actions."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from copy import replace
 from typing import Annotated, Any
 
-import numpy as np
 from msgspec import Meta
 
 from regorl.memory.events import Event, is_after
@@ -39,9 +38,10 @@ class Delay(Numeric, frozen=True, tag="delay"):
 
     def unroll(self, history: History) -> Sequence[Any]:
         signal = self.signal(history)
-        return [np.where(history.times >= ago, np.roll(signal, ago), self.prior) for ago in range(self.back)][
-            ::-1
-        ]
+        return [history.earlier(signal, ago, self.prior) for ago in reversed(range(self.back))]
+
+    def unroll_shown(self, history: History) -> Sequence[Any]:
+        return (history.earlier(self.signal(history), self.back - 1, self.prior),)
 
     def shifted(self, by: int) -> Delay:
         return replace(self, back=min(max(self.back + by, 1), MAX_BACK))

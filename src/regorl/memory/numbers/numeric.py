@@ -48,12 +48,18 @@ class History(Event):
     def __missing__(self, field: int) -> Ints:
         if is_after(field):
             return self.steps[before(column_of(field))]
-        return np.where(self.times > 0, np.roll(self.steps[field], 1), MISSING)
+        return self.setdefault(field, self.earlier(self.steps[field], 1, MISSING))
 
     def number(self, field: int) -> Floats:
         if is_after(field):
             return self.steps.number(before(column_of(field)))
-        return np.where(self.times > 0, np.roll(self.steps.number(field), 1), np.nan)
+        if field not in self.numbers:
+            self.numbers[field] = self.earlier(self.steps.number(field), 1, np.nan)
+        return self.numbers[field]
+
+    def earlier(self, values: Any, ago: int, prior: Any) -> Any:
+        """The values from some steps ago, or `prior` if that was before the episode."""
+        return np.where(self.times >= ago, np.roll(values, ago), prior)
 
     def scan(self, kept: Any, added: Any, start: float) -> Floats:
         """xₜ = keptₜ·xₜ₋₁ + addedₜ within each episode, from `start`."""
@@ -94,6 +100,10 @@ class Numeric(Struct, frozen=True, dict=True, cache_hash=True, tag_field="kind",
     def unroll(self, history: History) -> Sequence[Any]:
         """[width, steps] What `start` and `advance` give at every step, without a loop over time."""
         raise NotImplementedError
+
+    def unroll_shown(self, history: History) -> Sequence[Any]:
+        """[shown, steps] The same for the numbers that may predict."""
+        return self.unroll(history)[: self.shown]
 
     def shifted(self, by: int) -> Any:
         """The same memory, reaching a notch further back (1) or less far (-1), if it can."""

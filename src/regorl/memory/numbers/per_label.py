@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from copy import replace
 from typing import Annotated, Any
 
-import numpy as np
 from msgspec import Meta
 
 from regorl.memory.events import Event
@@ -38,13 +37,11 @@ class PerLabel(Numeric, frozen=True, tag="per label"):
     def advance(self, held: Sequence[Any], event: Event) -> Sequence[Any]:
         means: list[Any] = []
         for code in range(self.labels):
-            own = held[2 + 2 * code : 4 + 2 * code]
-            moved = zip(own, self.mean.advance(own, event), strict=True)
-            means += (old + (held[1] == code) * (new - old) for old, new in moved)
+            means += self.mean.advance(held[2 + 2 * code : 4 + 2 * code], event, among=held[1] == code)
         return self._held(means, event)
 
     def unroll(self, history: History) -> Sequence[Any]:
-        showed = np.where(history.times > 0, np.roll(self.key(history), 1), -1)
+        showed = history.earlier(self.key(history), 1, -1)
         each = (self.mean.unroll(history, among=showed == code) for code in range(self.labels))
         return self._held([held for own in each for held in own], history)
 

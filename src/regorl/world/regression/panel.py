@@ -47,9 +47,9 @@ class Panel(History):
         ]
 
     def read(self, memory: Memory) -> Sequence[Floats]:
-        """[width, S] What a memory holds before each action."""
+        """[shown, S] What a memory holds before each action."""
         if memory not in self._held:
-            self._held[memory] = memory.unroll(self)
+            self._held[memory] = memory.unroll_shown(self)
         return self._held[memory]
 
     def value(self, variable: Variable) -> Floats:
@@ -57,7 +57,9 @@ class Panel(History):
         if not isinstance(variable, Own):
             return variable.value(self.read, self.actions)
         if variable not in self._own:  # kept in place of its memories, of which there is one for each action
-            self._own[variable] = variable.value(lambda m: self._held.get(m) or m.unroll(self), self.actions)
+            self._own[variable] = variable.value(
+                lambda m: self._held.get(m) or m.unroll_shown(self), self.actions
+            )
         return self._own[variable]
 
     def design(self, terms: Sequence[Term]) -> Floats:

@@ -9,8 +9,10 @@ w (1 for amounts, p(1 − p) for events) and the variances v of the level and of
 """
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated, Any
 
+import numpy as np
 from msgspec import Meta, Struct
 
 
@@ -19,6 +21,17 @@ class Trait(Struct, frozen=True, forbid_unknown_fields=True):
 
     variance: Annotated[float, Meta(ge=0)] = 0.0
     persistence: Annotated[float, Meta(ge=0, le=1)] = 1.0  # 1 is a lasting trait; below that it drifts
+
+    def advance(
+        self, mean: Any, variance: Any, share: Any, residual: Any, weight: Any, seen: Any
+    ) -> tuple[Any, Any]:
+        if self.variance:
+            gain = variance * share
+            mean, variance = mean + gain * residual, variance * (1 - gain * weight)
+        if self.persistence < 1:
+            kept = 1 - seen * (1 - self.persistence)
+            mean, variance = kept * mean, self.variance + kept * kept * (variance - self.variance)
+        return mean, variance
 
 
 class People(Struct, frozen=True, forbid_unknown_fields=True):
@@ -37,21 +50,24 @@ class People(Struct, frozen=True, forbid_unknown_fields=True):
     def spread(self, held: Any, action: Any) -> Any:
         """Σv: the variance that not knowing the person adds to a prediction."""
         total = held[1]
-        for own, variance in enumerate(held[3::2]):
-            total = total + variance * (action == own)
+        for taken, _, variance in _effects(held, action):
+            total = total + (
+                (taken * variance).sum(axis=0) if isinstance(taken, np.ndarray) else taken * variance
+            )
         return total
 
     def advance(self, held: Sequence[Any], action: Any, residual: Any, weight: Any, seen: Any) -> list[Any]:
         """The estimates after a step. They stay as they are where the outcome was not `seen`."""
         share = seen / (1 + weight * self.spread(held, action))
-        following: list[Any] = []
-        trait, moved = self.level, share
-        for own in range(len(held) // 2):  # the level, then each action's effect
-            mean, variance = held[2 * own], held[2 * own + 1]
-            gain, kept = variance * moved, 1 - seen * (1 - trait.persistence)
-            following += (
-                kept * (mean + gain * residual),
-                trait.variance + kept * kept * (variance * (1 - gain * weight) - trait.variance),
-            )
-            trait, moved = self.effect, share * (action == own)
+        following = [*self.level.advance(held[0], held[1], share, residual, weight, seen)]
+        for taken, mean, variance in _effects(held, action):
+            moved = self.effect.advance(mean, variance, share * taken, residual, weight, seen)
+            following += chain(*zip(*moved, strict=True)) if isinstance(taken, np.ndarray) else moved
         return following
+
+
+def _effects(held: Any, action: Any) -> list[tuple[Any, Any, Any]]:
+    """Whether each action was taken, and its effect's mean and variance. In a batch, all actions are one."""
+    if isinstance(held[0], np.ndarray):
+        return [(action == np.arange(len(held) // 2 - 1)[:, None], held[2::2], held[3::2])] * (len(held) > 2)
+    return [(action == own, held[2 + 2 * own], variance) for own, variance in enumerate(held[3::2])]

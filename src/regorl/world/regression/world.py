@@ -86,14 +86,23 @@ class RegressionWorld(
         return stacked(self.opened(opening), n)
 
     def advance(self, states: Floats, event: Event) -> Floats:
-        predicted = self.taken(REWARD, states, event[ACTION]) if self.layout.filters else ()
-        return stacked(self.following(states, event, predicted), states.shape[1])
+        following, layout = np.empty(states.shape), self.layout
+        following[0] = 1
+        for memory, slots in layout.batches:
+            for slot, held in zip(
+                np.arange(layout.size)[slots], memory.advance(states[slots], event), strict=True
+            ):
+                following[slot] = held
+        if layout.filters:
+            predicted = self.taken(REWARD, states, event[ACTION])
+            following[layout.remembered :] = self._filtered(states, event, predicted)
+        return following
 
     def trace(self, panel: Panel) -> Floats:
         """[slots, S] The state before each logged step."""
         states, layout = np.ones((self.layout.size, panel.size)), self.layout
         for memory, place in layout.places.items():
-            states[place] = panel.read(memory)
+            states[place] = memory.unroll(panel)
         if layout.filters:
             rows, ends = panel.steps.episodes.offsets[:-1], panel.steps.episodes.offsets[1:]
             states[layout.remembered :, rows] = np.c_[

@@ -1,19 +1,25 @@
 """A quick look at every product of a parent term and a variable, to find the few worth an exact test."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from regorl.support.arrays import Floats
+from regorl.support.arrays import Flags, Floats
 from regorl.world.regression.estimate import Estimate
 from regorl.world.regression.panel import Rows
 from regorl.world.regression.terms import Factor, Term, Variable
 
 CELLS = 4_000_000  # rows times variables
+CELLS_A_ROW = 150  # screened in the time that one row of a term is fitted
 KNOTS = (0.15, 0.5, 0.85)
+NARROW = 0.15  # of the rows: an action with fewer is worth a product of its own
 PAIR_ROWS, MOST_PAIRED = 1_500, 5
+
+type Singles = NDArray[np.float32]
 
 
 class Screen:
@@ -22,16 +28,22 @@ class Screen:
     |x| stands for hinges, and the sign of x for steps.
     """
 
-    def __init__(self, rows: Rows, variables: Sequence[Variable]) -> None:
+    def __init__(self, rows: Rows, variables: Sequence[Variable], cells: int = CELLS) -> None:
         self.rows = rows
-        size = max(CELLS // max(len(variables), 1), 2_000)
+        size = max(cells // max(len(variables), 1), 2_000)
         self._some = np.sort(np.random.default_rng(0).permutation(len(rows))[:size])
+        self._paired = self._some[:: 1 + len(self._some) // PAIR_ROWS]
+        self._some = self._some[np.argsort(rows.actions[self._some], stable=True)]
         index = rows.index[self._some]
-        bank = np.array([rows.panel.value(variable)[index] for variable in variables]).reshape(-1, len(index))
-        varies = np.ptp(bank, axis=1) > 1e-9 * np.abs(bank).max(axis=1)
-        self.variables, bank = [v for v, kept in zip(variables, varies, strict=True) if kept], bank[varies]
-        bank -= bank.mean(axis=1, keepdims=True)
-        self._bank = (bank / bank.std(axis=1, keepdims=True)).astype(np.float32)
+        self.variables, bank = list[Variable](), np.empty((len(variables), len(index)), np.float32)
+        for variable in variables:
+            values = rows.panel.value(variable).take(index)
+            if (high := values.max()) - (low := values.min()) > 1e-9 * max(high, -low):
+                values = (values - values.mean()) / (high - low)
+                bank[len(self.variables)] = values / (values @ values / len(values)) ** 0.5
+                self.variables.append(variable)
+        self._bank = bank[: len(self.variables)]
+        self.work = max(len(rows), self._bank.size // CELLS_A_ROW)  # for each parent, in rows of a fit
         self._bent, self._squares, self._signs = (
             np.abs(self._bank),
             np.square(self._bank),
@@ -44,10 +56,20 @@ class Screen:
         weighted = self.rows.design(parents, self._some) * fit.scale[self._some]
         weighted = (weighted / (np.linalg.norm(weighted, axis=1, keepdims=True) + 1e-300)).astype(np.float32)
         scores, weights = weighted * fit.residuals[self._some].astype(np.float32), np.square(weighted)
-        squares, both = weights @ self._squares.T, np.vstack([scores, weights])
+        spans = self._spans(weights > 0)
+
+        def totals_of(bank: Singles, *parts: Singles) -> Singles:
+            """[parts, parents, variables]"""
+            totals = np.empty((len(parts), len(parents), len(bank)), np.float32)
+            for (first, last), among in spans.items():
+                stacked = np.concatenate([part[among, first:last] for part in parts])
+                totals[:, among] = (stacked @ bank[:, first:last].T).reshape(len(parts), len(among), -1)
+            return totals
+
+        (squares,) = totals_of(self._squares, weights)
         for bank, bent, count in ((self._bank, False, 10), (self._bent, True, 3), (self._signs, True, 1)):
             squares = 1 if bank is self._signs else squares
-            products, means = np.split(both @ bank.T, 2)
+            products, means = totals_of(bank, scores, weights)
             gains = (
                 (products - means * scores.sum(axis=1, keepdims=True)) ** 2 / (squares - means**2 + 1e-3) / 2
             )
@@ -57,9 +79,19 @@ class Screen:
                 for factor in self.forms(self.variables[index], bent or rank == 0):
                     yield (*parents[parent], factor)
 
+    def _spans(self, nonzero: Flags) -> dict[tuple[int, int], list[int]]:
+        """The parents that need each range of rows. Those that name one of many actions need only its own."""
+        actions, spans = self.rows.actions[self._some], defaultdict(list)
+        firsts, lasts = actions[nonzero.argmax(axis=1)], actions[-1 - nonzero[:, ::-1].argmax(axis=1)]
+        for parent, (first, last) in enumerate(zip(firsts, lasts, strict=True)):
+            start, stop = actions.searchsorted([first, last + 1]).tolist()
+            narrow = first == last and stop - start < NARROW * len(actions)
+            spans[(start, stop) if narrow else (0, len(actions))].append(parent)
+        return spans
+
     def sums(self, fit: Estimate, variables: Sequence[Variable]) -> list[Term]:
         """The likeliest hinges on a sum or difference of two, in their own units or on equal terms."""
-        some = self._some[:: 1 + len(self._some) // PAIR_ROWS]
+        some = self._paired
         values = {v: self.rows.value(v)[some] for v in variables if not self.is_flag(v)}
         factors, design, ranks = [], [], (len(some) * np.array(KNOTS)).astype(int)
         for (first, x), (second, y) in combinations(list(values.items())[:MOST_PAIRED], 2):

@@ -13,7 +13,7 @@ import numpy as np
 
 from regorl.learners.auto.regression.library import Library
 from regorl.learners.auto.regression.polish import polish
-from regorl.learners.auto.regression.screen import Screen
+from regorl.learners.auto.regression.screen import CELLS, Screen
 from regorl.learners.auto.regression.traits import score, tune
 from regorl.learners.auto.regression.trial import WORK, ScoreTests, Trial
 from regorl.memory.events import ACTION, REWARD
@@ -50,7 +50,9 @@ def select(
     `known` variables are in the state already, and cost no more. The search starts from the `hints`.
     """
     prices = library.prices | dict.fromkeys(known, 0.0)
-    search = Selection(rows, library, prices, Screen(rows, list(prices)))
+    search = Selection(
+        rows, library, prices, Screen(rows, list(prices), CELLS // (4 if field > REWARD else 1))
+    )
     marginal, least = search.fit.likelihood, MATERIAL * len(rows) * (field > REWARD)
     for hint in hints:  # before the filter, which would take their effect for a drifting person
         search.adopt([*search.terms, (hint,)])
@@ -216,7 +218,7 @@ class Selection(Trial):
         used, screen = variables_of(self.terms), self.screen
         prices = [np.inf if v in self.barred else self.prices[v] * (v not in used) for v in screen.variables]
         terms = list(screen.candidates(self.fit, parents := self._parents(), prices))
-        self.work -= len(self.rows) * (len(parents) + len(self.terms))
+        self.work -= screen.work * len(parents) + self.work_of(self.terms)
         terms += [(screen.forms(action)[:2][-1],) for action in self.library.actions[:MOST_TERMS]]
         terms += [(factor,) for factor in self.library.matches]
         if last := float(self.rows.panel.times[self.rows.index].max()):  # the first step and the last

@@ -18,6 +18,7 @@ FACTOR, KNOT = 2.0, 2.0  # for each further factor or summand, and at least for 
 MAIN_EFFECT = 1.0  # an action's own effect is what the log is read for, so a little evidence will do
 FEW_EVENTS = 10  # but not for an event rarer than this, such as a huge reward
 WORK = 1.5e8  # for one search: rows times the terms and parents, added up over all that it tries
+MANY_TERMS = 12
 HOPELESS = 0.2  # nats: a change that seems to fall so far short is not fitted
 
 
@@ -49,11 +50,15 @@ class Trial:
             price += self._main if main else self._coefficient + FACTOR * (len(term) - 1)
         return price
 
+    def work_of(self, terms: Sequence[Term]) -> float:
+        """Of a fit. With many terms, it goes with their pairs."""
+        return len(self.rows) * len(terms) * max(len(terms) / MANY_TERMS, 1)
+
     def adopt(self, terms: list[Term]) -> bool:
         """Take these terms in place of its own, if that pays."""
         if self.work < -WORK / 4:
             return False
-        self.work -= len(self.rows) * len(terms)
+        self.work -= self.work_of(terms)
         start = np.append(self.fit.coefficients, np.zeros(len(terms) - len(self.terms)))
         changed = [index for index, term in enumerate(terms) if [term] != self.terms[index : index + 1]]
         new = self.rows.design([terms[index] for index in changed])
