@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from regorl.support.arrays import Flags, Floats, Ints, distinct, offsets_of, ranges, tally
+from regorl.support.jit import in_place
 from regorl.world.trees.mixture import grow, sources
 
 NEGLIGIBLE = 1e-3  # a share below this is left out
@@ -21,7 +23,14 @@ class Edges:
     height: int
 
     def __matmul__(self, values: Floats) -> Floats:
-        return tally(self.rows, self.weights * values[self.columns], self.height)
+        product = np.zeros(self.height)
+        assert len(values) >= self._width  # the kernel checks no bounds
+        _multiply(self.rows, self.columns, self.weights, np.ascontiguousarray(values, float), product)
+        return product
+
+    @cached_property
+    def _width(self) -> int:
+        return int(self.columns.max(initial=-1)) + 1
 
     def take(self, rows: Ints) -> Edges:
         lengths = np.bincount(self.rows, minlength=self.height)
@@ -36,6 +45,12 @@ class Edges:
     def of(rows: Ints, columns: Ints, weights: Floats, height: int) -> Edges:
         order = np.argsort(rows, kind="stable")
         return Edges(rows[order], columns[order], weights[order], height)
+
+
+@in_place
+def _multiply(rows: Ints, columns: Ints, weights: Floats, values: Floats, product: Floats) -> None:
+    for edge in range(len(rows)):
+        product[rows[edge]] += weights[edge] * values[columns[edge]]
 
 
 @dataclass(frozen=True)
