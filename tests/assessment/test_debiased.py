@@ -129,14 +129,17 @@ def test_folds_keep_groups_together_and_a_policy_that_fails_on_them_is_not_claim
     panel, folds = panel_of(regorl.read_log(table, observation="")), []
     world = world_of(panel, (TREATING,))
 
-    def gain(action_in_folds):
+    def gain(action_in_folds, searched=None):
         def fit(episodes):
             folds.append(set(episodes.groups.tolist()))
             return Candidate(world, *always(action_in_folds, panel))
 
         own = Candidate(world, *always(TREAT, panel))
-        return cross_fit(own, fit, panel, generous_terms(panel), Settings(1)).gain
+        return cross_fit(own, fit, panel, generous_terms(panel), Settings(1), searched).gain
 
     assert gain(TREAT).lower > 0
     assert folds[0].isdisjoint(folds[1]) and len(set().union(*folds)) == 40
     assert gain(REST).lower < 0
+    gain(TREAT, searched := np.arange(1200) < 12)
+    assert [len(fold) for fold in folds[-2:]] == [20, 20]
+    assert set(panel.steps.episodes.groups[searched].tolist()) <= folds[-1]

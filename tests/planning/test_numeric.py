@@ -14,8 +14,9 @@ from regorl.memory.events import ACTION, after
 from regorl.memory.numbers import FadingSum, Latest
 from regorl.memory.numbers.signals import Is, Measure
 from regorl.planning.backward import plan_backward
-from regorl.planning.numeric import NumericPolicy, Rule
+from regorl.planning.numeric import STEP, Condition, NumericPolicy, Rule
 from regorl.planning.pessimism import Pessimism
+from regorl.planning.policy import Policy
 from regorl.planning.ridge import PENALTIES, Ridge
 from regorl.planning.rollouts import Rollouts
 from regorl.planning.rule_lists import Decisions, rule_lists
@@ -135,16 +136,25 @@ def test_one_state_gets_the_advice_of_a_batch(step):
         assert allowed[range(100), singly].all()
 
 
-def test_rules_find_a_corner():
-    x, y, noise = np.random.default_rng(0).uniform(0, 10, (3, 4000))
+@pytest.mark.parametrize("open_ended", [False, True])
+def test_a_whole_log_gets_the_advice_of_its_steps_in_turn(open_ended):
+    plan, rollouts = planned(fickle)
+    late = Rule((Condition(STEP, True, 5), Condition(2, False, 0.0)), REST)
+    policy, steps = replace(plan, rules=(late, *plan.rules), open_ended=open_ended), rollouts.panel.steps
+    assert (policy.along(steps) == Policy.along(policy, steps)).all()
+
+
+@pytest.mark.parametrize("idle", [1, 100])
+def test_rules_find_a_corner(idle):
+    x, y, *noise = np.random.default_rng(0).uniform(0, 10, (2 + idle, 4000))
     inside = (x > 6) & (y <= 3)
     decisions = Decisions(
-        np.array([x * 0 + 1, x, y, noise]),
+        np.array([x * 0 + 1, x, y, *noise]),
         np.zeros(4000, int),
         -1.0 * np.array([inside, ~inside]),
         inside * 1,
     )
-    (constant,), (corner, otherwise), *_ = rule_lists(decisions, [1, 2, 3], greedy=False)
+    (constant,), (corner, otherwise), *_ = rule_lists(decisions, range(1, 3 + idle), greedy=False)
     assert (constant.action, corner.action, otherwise.action) == (REST, TREAT, REST)
     assert [(c.slot, c.above) for c in corner.conditions] == [(1, True), (2, False)]
     assert [c.threshold for c in corner.conditions] == approx([6, 3], abs=0.2)

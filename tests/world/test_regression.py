@@ -4,16 +4,19 @@ from copy import replace
 
 import numpy as np
 import pytest
-from handmade_numeric import ROLES, VARIABLES, numeric_model, table_of
+from handmade_numeric import ROLES, VARIABLES, line, numeric_model, table_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from panels import TREATING, panel_of, read
+from panels import TREATING, frame, panel_of, read
 from pytest import approx
 from scipy.special import expit, logit
 
 import regorl
 from regorl.learners.auto.regression.classes import divide
-from regorl.memory.events import REWARD
+from regorl.learners.auto.regression.trial import ScoreTests
+from regorl.memory.events import ACTION, REWARD, Event
+from regorl.memory.numbers import Elapsed, FadingMean
+from regorl.memory.numbers.signals import Is, Measure
 from regorl.world.regression.estimate import estimate
 from regorl.world.regression.filtering import innovations, track
 from regorl.world.regression.fit import fit_law
@@ -22,13 +25,15 @@ from regorl.world.regression.layout import Layout
 from regorl.world.regression.panel import Rows
 from regorl.world.regression.people import People, Trait
 from regorl.world.regression.predictor import Predictor
-from regorl.world.regression.terms import Factor
-from regorl.world.regression.world import stacked
+from regorl.world.regression.terms import Chosen, Factor, Own
+from regorl.world.regression.world import RegressionWorld, stacked
+from regorl.world.structure import END
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**32)
 traits = st.builds(Trait, st.sampled_from([0.3, 2.0]), st.sampled_from([0.7, 1.0]))
 one_trait = st.builds(People, level=traits) | st.builds(People, effect=traits)
+UNKEPT = np.empty((0, 0))
 any_people = one_trait | st.builds(People, traits, traits)
 
 
@@ -40,10 +45,6 @@ def rows_of(actions, rewards, events=False):
 def fit(rows, *terms, people=None):
     design = np.array([np.ones(len(rows)), *(np.ravel(term) for term in terms)])
     return estimate(rows, design, people or People(), np.zeros(len(design)))
-
-
-def table_of_traits(people):
-    return np.array([[trait.variance, trait.persistence] for trait in (people.level, people.effect)])
 
 
 def covariance_of(people, actions, opens):
@@ -65,7 +66,7 @@ def random_steps(seed, size=12):
 @given(one_trait, seeds)
 def test_the_filter_of_one_trait_is_the_gaussian_conditional(people, seed):
     fixed, outcomes, actions, opens = random_steps(seed)
-    predicted, spread, _ = track(fixed, outcomes, actions, opens, table_of_traits(people), False)
+    predicted, spread, _ = track(fixed, outcomes, actions, opens, people.table, False, UNKEPT)
     joint = covariance_of(people, actions, opens)
     for row in range(len(fixed)):
         weights = np.linalg.solve(joint[:row, :row], joint[row, :row])
@@ -78,8 +79,8 @@ def test_the_filter_of_one_trait_is_the_gaussian_conditional(people, seed):
 def test_the_filter_is_a_kalman_filter_that_keeps_only_the_diagonal(people, events, seed):
     fixed, outcomes, actions, opens = random_steps(seed)
     outcomes = 1.0 * (outcomes > 0) if events else outcomes
-    predicted, spread, _ = track(fixed, outcomes, actions, opens, table_of_traits(people), events)
-    prior, kept = table_of_traits(people)[[0, 1, 1, 1]].T
+    predicted, spread, _ = track(fixed, outcomes, actions, opens, people.table, events, UNKEPT)
+    prior, kept = people.table[[0, 1, 1, 1]].T
     for row, action in enumerate(actions):
         if opens[row]:
             mean, covariance, held = np.zeros(4), np.diag(prior), people.start(3)
@@ -99,8 +100,8 @@ def test_the_filter_is_a_kalman_filter_that_keeps_only_the_diagonal(people, even
 @quick
 @given(any_people, seeds)
 def test_a_term_s_innovations_are_its_errors_under_the_filter(people, seed):
-    (*design, actions, opens), table = random_steps(seed), table_of_traits(people)
-    tracks = [track(np.zeros(len(term)), term, actions, opens, table, False) for term in design]
+    (*design, actions, opens), table = random_steps(seed), people.table
+    tracks = [track(np.zeros(len(term)), term, actions, opens, table, False, UNKEPT) for term in design]
     left = innovations(np.array(design), tracks[0][2], actions, opens, table)
     assert left == approx(np.array(design) - [predicted for predicted, *_ in tracks])
 
@@ -179,13 +180,51 @@ def test_a_world_follows_a_log_as_its_fit_did(panel):
     )
     fixed, traits = (
         regression.coefficients @ panel.design(regression.terms),
-        table_of_traits(regression.people),
+        regression.people.table,
     )
     states, later = world.trace(panel), np.flatnonzero(panel.times)
-    predicted, *_ = track(fixed, rows.outcomes, rows.actions, rows.opens, traits, False)
+    predicted, *_ = track(fixed, rows.outcomes, rows.actions, rows.opens, traits, False, UNKEPT)
     assert world.reward(states, panel.actions) == approx(predicted)
     assert world.start(panel.steps.openings, 5) == approx(states[:, panel.times == 0])
     assert world.advance(states[:, later - 1], panel.steps.at(later - 1)) == approx(states[:, later])
+
+
+def test_a_world_of_many_actions_follows_a_log_one_episode_or_all_at_once():
+    draw, each = np.random.default_rng(0), [Is(ACTION, action) for action in range(9)]
+    rewards = np.select(
+        [draw.random((6, 30)) < share for share in (0.2, 0.5)], [np.nan, 0], draw.normal(size=(6, 30))
+    )
+    table = frame(np.zeros((6, 30), int), rewards).with_columns(action=draw.choice([*"abcdefghi"], 180))
+    panel = panel_of(regorl.read_log(table, observation="", blank_rewards="unmeasured"))
+    paid = Own(tuple(FadingMean(Measure(REWARD, -1, 1, 0), 0.8, taken, 0.1) for taken in each))
+    terms = (), (line(paid),), (line(Own(tuple(map(Elapsed, each)))), line(Chosen(tuple(range(9)))))
+    chance = Regression(terms, (0.1, 0.5, -0.02), people=People(effect=Trait(0.5, 0.9)))
+    amount = Regression(terms, (0.2, -0.4, 0.01), people=People(Trait(0.3, 0.8), Trait(1.0)))
+    reward = Law(REWARD, (Branch(0.0, 0.0, chance, noise=(0.0,)), Branch(-1.0, 1.0, amount=amount)))
+    world = RegressionWorld(9, (reward, Law(END, (Branch(0.0, 0.0),))))
+    states, later, single = (
+        world.trace(panel),
+        np.flatnonzero(panel.times),
+        Predictor([chance, amount], world.layout),
+    )
+    assert len(world.layout.batches) == 2
+    assert world.advance(states[:, later - 1], panel.steps.at(later - 1)) == approx(states[:, later])
+    for row in later:
+        state, action = tuple(states[:, row - 1].tolist()), int(panel.actions[row - 1])
+        event = Event({ACTION: action}, {REWARD: float(panel.rewards[row - 1])})
+        assert world.following(state, event, single.one(state)[action]) == approx(states[:, row])
+
+
+def test_a_score_test_of_amounts_gives_the_fall_in_the_sum_of_squares():
+    x, y, noise = np.random.default_rng(0).normal(size=(3, 300, 1))
+    rows = rows_of(np.zeros((300, 1), int), x + 0.3 * y + noise)
+    found, candidates = fit(rows, x), np.array([y + 5 * x, y**2, 2 * x - 1])[..., 0]
+    left = [
+        np.square(rows.outcomes - design @ np.linalg.lstsq(design, rows.outcomes)[0]).sum()
+        for design in (found.design.T, *(np.vstack([found.design, each]).T for each in candidates))
+    ]
+    expected = (left[0] - np.array(left[1:])) * found.scale[0] ** 2 / 2
+    assert ScoreTests(found, candidates).gains == approx(expected, abs=1e-3)
 
 
 PLAIN = Regression(((),))

@@ -5,6 +5,7 @@ law. They share the person and the weather with the logged episodes, which there
 """
 
 from copy import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from regorl.memory.numbers.signals import Coded
 from regorl.memory.steps import Steps
 from regorl.planning.numeric import NumericPolicy
 from regorl.planning.policy import Policy
-from regorl.support.arrays import Flags, Floats, Ints
+from regorl.support.arrays import Floats, Ints, ranges
 from regorl.world.regression.panel import Panel
 from regorl.world.regression.world import RegressionWorld
 from regorl.world.structure import END
@@ -38,6 +39,7 @@ class Counterfactuals:
         world, steps, logged, n = self.world, self.panel.steps, self.panel.steps.episodes, len(self.owners)
         luck, dice = np.random.default_rng([self.seed, 3]).spawn(2)
         firsts, had = logged.offsets[self.owners], logged.lengths[self.owners]
+        begins = had.cumsum() - had
         sizes = Steps(logged, known, policy.automaton.rewards).sizes
         is_own = isinstance(policy, NumericPolicy) and policy.world is world  # so its state is the world's
         drawn = [law.field for law in world.laws[2:]]
@@ -64,7 +66,8 @@ class Counterfactuals:
             chances = policy.probabilities(held, step, allowed[:, : policy.actions])
             actions = (chances / dice.exponential(size=chances.shape)).argmax(axis=1)
             actions = np.where(chances.any(axis=1), actions, allowed.argmax(axis=1))
-            outcome = world.draw(states, actions, self._luck(rows, step < had, luck))
+            met = np.where(step < had, self._luck[:, begins + step % had], luck.random((world.dice, n)))
+            outcome = world.draw(states, actions, met)
             shown = [event[field] for field in drawn], [event.number(field) for field in drawn]
             taken = chances[np.arange(n), actions.clip(max=policy.actions - 1)]
             record.append(
@@ -108,15 +111,18 @@ class Counterfactuals:
         }
         return Replays(panel, states.T, chances, self.owners.repeat(counts))
 
-    def _luck(self, rows: Ints, logged: Flags, random: np.random.Generator) -> Floats:
-        """[dice, n] That of the `logged` rows, as far as they show it."""
-        world, luck = self.world, random.random((self.world.dice, len(rows)))
-        states, actions = self.states[:, rows], self.panel.actions[rows]
+    @cached_property
+    def _luck(self) -> Floats:
+        """[dice, steps] That of each replay's logged episode in turn, as far as the log shows it."""
+        world, panel, logged = self.world, self.panel, self.panel.steps.episodes
+        rows = ranges(logged.offsets[self.owners], logged.lengths[self.owners])
+        luck = np.random.default_rng([self.seed, 4]).random((world.dice, len(rows)))
         for law, dice in zip(world.laws, world.dice_of, strict=True):
-            values, shown = self.panel.outcome(law.field)
-            values, shown = values[rows], shown[rows]
-            inferred = law.luck_of(values, *world.predictions(law, states, actions), luck[dice])
+            values, shown = panel.outcome(law.field)
+            predicted, unknown = world.predictions(law, self.states, panel.actions)
+            unknown = [np.broadcast_to(each, panel.size)[rows] for each in unknown]
+            inferred = law.luck_of(values[rows], predicted[:, rows], unknown, luck[dice])
             if law.field == END:  # an ending that came with its reward tells nothing of this law
-                shown = shown & ~world.ends_with(self.panel.rewards[rows])
-            luck[dice] = np.where(logged & shown, inferred, luck[dice])
+                shown = shown & ~world.ends_with(panel.rewards)
+            luck[dice] = np.where(shown[rows], inferred, luck[dice])
         return luck

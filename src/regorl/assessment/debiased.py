@@ -7,7 +7,9 @@ own and include the logging policy's propensities. It is the one-step estimator 
 learning (Kallus and Uehara, 2020), with the density ratio linear in ψ (Chernozhukov, Newey and Singh, 2022).
 """
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -22,13 +24,15 @@ from regorl.planning.policy import Policy
 from regorl.settings import Settings
 from regorl.support.arrays import Flags, Floats, Ints, tally
 from regorl.world.regression.estimate import Estimate
-from regorl.world.regression.fit import rows_of
+from regorl.world.regression.filtering import LANES
+from regorl.world.regression.logged import rows_of
 from regorl.world.regression.panel import Panel
 from regorl.world.regression.terms import Adjustment
 from regorl.world.regression.world import RegressionWorld
 
 REPLAYED_STEPS = 30_000  # a smaller log is replayed several times
 MOST_REPLAYS = 8
+BLOCK = 2_000  # steps at once, which bounds the memory
 PRIOR = 1.0  # in rows: so a term that the log never varies may be as large as the noise
 
 
@@ -38,12 +42,12 @@ class Debiased:
     ) -> None:
         self.world, self.panel, self.settings, self.states = world, panel, settings, world.trace(panel)
         episodes = panel.steps.episodes
-        self._controls = ((), *adjustment.controls, *adjustment.chooser)
         self._terms = tuple(
             dict.fromkeys([(), *adjustment.controls, *adjustment.effects, *world.laws[0].terms])
         )
-        self._logger = Propensity(panel, controls := panel.design(self._controls))
-        self.propensities = self._logger(panel, controls)
+        self._controls = ((), *adjustment.controls, *adjustment.chooser)
+        self._logger = Propensity(panel, panel.columns(self._controls))
+        self.propensities = self._logger(panel, panel.columns(self._controls))
         self._weights = stabilised_weights(panel, self.propensities)
         self._owners = np.arange(len(episodes)).repeat(episodes.lengths)
         self.predicted = world.reward(self.states, panel.actions)
@@ -71,32 +75,40 @@ class Debiased:
         drawn[episodes.offsets[:-1]] = (paired - paired.mean()) / len(paired)
         total = Influence(float(paired.mean()), 0 * drawn, 0.0, drawn)
 
-        advised = policy.along(Steps(episodes, known, policy.automaton.rewards))
-        agrees = (panel.actions < policy.actions) * advised[
-            np.arange(panel.size), panel.actions.clip(max=policy.actions - 1)
-        ]
-        propensities = self._logger(replays.panel, replays.panel.design(self._controls))
+        propensities = self._logger(replays.panel, replays.panel.columns(self._controls))
         usual = propensities[replays.panel.actions, np.arange(replays.panel.size)]
-        logged = np.vstack(
-            [self._design, agrees, (advised.T * self.propensities[: policy.actions]).sum(axis=0)]
-        )
-        replayed = np.vstack([self._described(replays.panel, expected, propensities), replays.chances, usual])
-        sizes = np.sqrt(np.square(replayed) @ ours / ours.sum())
+        # An outcome that comes only at some steps, as a final test does, is corrected there alone.
+        paid = ~np.isnan(panel.rewards)
+        moved, shown = dynamics_errors(self.world, panel, self.states, replays, expected, self.settings)
+        varies = np.array([self._varying_steps(panel.rewards, paid), self._varying_steps(moved, shown)])
+        counts = ours * varies.take(replays.panel.times, axis=1, mode="clip")
+        replayed = chain(self._described(replays.panel, expected, propensities), [replays.chances, usual])
+        squares, *sums = np.transpose([(term * term @ ours, *(counts @ term)) for term in replayed])
 
-        for errors, shown, whiten in (
-            (panel.rewards - self.predicted, ~np.isnan(panel.rewards), True),
-            (*dynamics_errors(self.world, panel, self.states, replays, expected, self.settings), False),
+        (logged, whitened), sizes = self._designs, np.sqrt(squares / ours.sum())
+        logged[-2:] = self._advice(policy, known)
+        whitened[-2:] = self._innovations(logged[-2:])
+        for design, errors, rows, steps, ours_in_all in zip(
+            (whitened, logged),
+            (panel.rewards - self.predicted, moved),
+            (paid, shown),
+            varies[:, panel.times],
+            sums,
+            strict=True,
         ):
-            # An outcome that comes only at some steps, as a final test does, is corrected there alone.
-            varies = self._varying_steps(panel.rewards if whiten else errors, shown)
-            if (rows := shown & varies[panel.times]).any():
-                shift = replayed @ (ours * varies.take(replays.panel.times, mode="clip")) - logged @ (
-                    theirs * varies[panel.times]
-                )
-                total += self._corrected(
-                    self._innovations(logged) if whiten else logged, errors, rows, shift / len(paired), sizes
-                )
+            if (rows & steps).any():
+                shift = (ours_in_all - logged @ (theirs * steps)) / len(paired)
+                total += self._corrected(design, errors, rows & steps, shift, sizes)
         return total, support(replays, ours / len(paired), usual, panel)
+
+    def _advice(self, policy: Policy, known: Vocabulary) -> tuple[Floats, Floats]:
+        """[S] The policy's probability of each logged action, and the logger's of the policy's action."""
+        actions = self.panel.actions
+        advised = policy.along(Steps(self.panel.steps.episodes, known, policy.automaton.rewards))
+        agrees = (actions < policy.actions) * advised[
+            np.arange(len(actions)), actions.clip(max=policy.actions - 1)
+        ]
+        return agrees, np.einsum("ij,ji->i", advised, self.propensities[: policy.actions])
 
     def _corrected(
         self, design: Floats, errors: Floats, rows: Flags, shift: Floats, sizes: Floats
@@ -105,21 +117,24 @@ class Debiased:
 
         Its prior goes by each term's size in the log, or by its `sizes` in the replays if those are larger.
         """
-        design, errors, weights = design[:, rows], errors[rows], self._weights[rows]
-        scales = np.maximum(np.sqrt(np.square(design).mean(axis=1)), sizes) + 1e-150
-        design, shift = design / scales[:, None], shift / scales
-        weighted = design * weights
-        inverse = np.linalg.inv(weighted @ design.T + PRIOR * np.eye(len(design)))
-        coefficients, direction = inverse @ (weighted @ errors), inverse @ shift
-        leverage = np.einsum("ij,ij->j", inverse @ weighted, design).clip(max=0.9)
-        residuals, influence = errors - coefficients @ design, np.zeros(len(rows))
-        influence[rows] = direction @ weighted * residuals / (1 - leverage)
-        return Influence(
-            float(coefficients @ shift),
-            influence,
-            PRIOR * float(residuals.var() * direction @ direction),
-            0 * influence,
+        scales = (
+            np.maximum(np.sqrt(np.array([term * term @ rows for term in design]) / rows.sum()), sizes)
+            + 1e-150
         )
+        roots, errors = np.sqrt(self._weights * rows), np.where(rows, errors, 0)
+        blocks = [slice(first, first + BLOCK) for first in range(0, len(rows), BLOCK)]
+
+        def scaled(block: slice) -> Floats:
+            return design[:, block] * np.outer(1 / scales, roots[block])
+
+        inverse = np.linalg.inv(sum((x @ x.T for x in map(scaled, blocks)), PRIOR * np.eye(len(design))))
+        coefficients = inverse @ (design @ (self._weights * errors) / scales) / scales
+        direction = inverse @ (shift / scales)
+        leverage = np.concatenate([np.einsum("ij,ij->j", inverse @ x, x) for x in map(scaled, blocks)])
+        residuals = rows * (errors - coefficients @ design)
+        influence = direction / scales @ design * self._weights * residuals / (1 - leverage.clip(max=0.9))
+        unseen = PRIOR * float(residuals[rows].var() * direction @ direction)
+        return Influence(float(coefficients @ shift), influence, unseen, 0 * influence)
 
     def _varying_steps(self, values: Floats, shown: Flags) -> Flags:
         """The steps at which the values differ. A single value does not show that they would not."""
@@ -148,24 +163,35 @@ class Debiased:
         return counts * np.where(self.panel.times == longest - 1, beyond.sum(), 1)
 
     @cached_property
-    def _design(self) -> Floats:
-        return self._described(self.panel, self.predicted, self.propensities)
+    def _designs(self) -> tuple[Floats, Floats]:
+        """ψ at the logged steps, and its innovations. Each policy fills in their last two terms."""
+        logged = np.zeros((len(self._terms) + len(self._logger.fitted) + 3, self.panel.size))
+        for row, term in enumerate(self._described(self.panel, self.predicted, self.propensities)):
+            logged[row] = term
+        whitened = np.empty_like(logged) if self._filter else logged
+        for first in range(0, len(logged) * bool(self._filter), LANES):
+            whitened[first : first + LANES] = self._innovations(logged[first : first + LANES])
+        return logged, whitened
 
-    def _described(self, panel: Panel, predicted: Floats, propensities: Floats) -> Floats:
+    def _described(self, panel: Panel, predicted: Floats, propensities: Floats) -> Iterator[Floats]:
         """ψ: the terms, the world's prediction, and the propensities."""
-        return np.vstack(
-            [panel.design(self._terms), predicted - self.predicted.mean(), propensities[self._logger.fitted]]
-        )
+        yield from panel.columns(self._terms)
+        yield predicted - self.predicted.mean()
+        yield from propensities[self._logger.fitted]
+
+    @cached_property
+    def _filter(self) -> Estimate | None:
+        """The first of the reward's regressions that tracks the person."""
+        for regression, rows in rows_of(self.world.laws[0], self.panel, self.world.laws[0]):
+            if regression.people and len(rows):
+                terms, coefficients = rows.design(regression.terms), np.array(regression.coefficients)
+                return Estimate(rows, terms, coefficients, regression.people, np.zeros(len(terms)))
+        return None
 
     def _innovations(self, design: Floats) -> Floats:
         """The terms less what the world's filter would put down to the person, as its errors are."""
-        for regression, rows in rows_of(self.world.laws[0], self.panel, self.world.laws[0]):
-            if regression.people and len(rows):
-                terms: Floats = rows.design(regression.terms)
-                fit = Estimate(
-                    rows, terms, np.array(regression.coefficients), regression.people, np.zeros(len(terms))
-                )
-                design = design.copy()
-                design[:, rows.index] = fit.innovations(np.ascontiguousarray(design[:, rows.index]))
-                break
-        return design
+        left = design.copy()
+        if fit := self._filter:
+            for term, new in zip(left, fit.innovations(design.take(fit.rows.index, axis=1)), strict=True):
+                term[fit.rows.index] = new
+        return left

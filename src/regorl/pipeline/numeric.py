@@ -11,6 +11,7 @@ from regorl.assessment.result import Assessment
 from regorl.assessment.verdict import assessment_of
 from regorl.learners.auto.contest import FIT_STEPS, Regressed, find_regressions
 from regorl.learners.auto.regression.generous import generous_terms
+from regorl.learners.auto.regression.library import MOST_LABELS, MOST_SIGNALS
 from regorl.log.episodes import Episodes, Log
 from regorl.log.sample import ranks, sample
 from regorl.memory.automaton import Automaton
@@ -60,7 +61,11 @@ def _planned(found: Regressed, settings: Settings, work: float = 1.0) -> Simplif
 
 def assessed_steps(log: Log, world: RegressionWorld) -> int:
     """As many as fit in memory. More of a larger log are read, so that intervals go on narrowing."""
-    usual = ASSESSED_CELLS / (80 + len(log.vocabulary.columns) + world.actions + 3 * world.layout.size)
+    columns = log.vocabulary.columns
+    labels = min(
+        sum(min(len(column.labels), MOST_LABELS) for column in columns if not column.cuts), MOST_SIGNALS
+    )
+    usual = ASSESSED_CELLS / (80 + max(len(columns), labels / 2) + world.actions + 3 * world.layout.size)
     return int(usual * min(max(log.steps / usual, 1) ** (1 / 3), 3))
 
 

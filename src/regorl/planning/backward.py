@@ -96,17 +96,16 @@ class _Planner:
             low, high, future = states.min(axis=1), states.max(axis=1), np.zeros(len(paid.T))
             if solved:
                 *bounds, weights = solved[0].arrays
-                future = (offered + weights @ features(directions, following.T.clip(*bounds).T, paid)).max(
-                    axis=0
-                )
+                future = _best(weights @ features(directions, following.T.clip(*bounds).T, paid), offered)
             basis = features(directions, following.T.clip(low, high).T, paid) if len(stage) > 1 else None
-            for _ in stage[:LONGEST]:
+            for left in reversed(range(len(stage[:LONGEST]))):
                 targets = (future.reshape(shares.shape) * shares).sum(axis=1) - penalty.reshape(-1, n)
                 mean = targets.mean(axis=0, keepdims=True)
                 weights = ridge.fit(mean) + ridge.fit(targets - mean)
-                if basis is not None:
+                if left and basis is not None:
                     # A regression that feeds on itself can diverge, unless it stays within its targets.
-                    future = (offered + (weights @ basis).clip(targets.min(), targets.max())).max(axis=0)
+                    later = weights @ basis
+                    future = _best(later.clip(targets.min(), targets.max(), out=later), offered)
             solved.insert(0, Stage(stage.start, tuple(low.tolist()), tuple(high.tolist()), _matrix(weights)))
         return FittedValues(_matrix(directions), tuple(solved))
 
@@ -121,6 +120,12 @@ class _Planner:
             direction[chosen] = slopes / np.linalg.norm(slopes) / scales[chosen]
             direction[0] = -direction @ states[:, random.integers(states.shape[1])]
         return directions
+
+
+def _best(later: Floats, rewards: Floats) -> Floats:
+    """[n] The highest total over the actions. It overwrites `later`, which is large if they are many."""
+    later += rewards
+    return later.max(axis=0)
 
 
 def _matrix(array: Floats) -> Matrix:

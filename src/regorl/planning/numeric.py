@@ -12,12 +12,15 @@ from regorl.log.labels import MISSING
 from regorl.memory.automaton import State, States
 from regorl.memory.component import Index
 from regorl.memory.events import ACTION, REWARD, Event, column_of
+from regorl.memory.steps import Steps
 from regorl.planning.fitted import FittedValues, Matrix
 from regorl.planning.policy import Policy
 from regorl.support.arrays import Flags, Floats, Ints
+from regorl.world.regression.panel import Panel
 from regorl.world.regression.predictor import Predictor
 from regorl.world.regression.world import RegressionWorld, stacked
 
+BLOCK = 2_000  # logged steps that are advised at once, which bounds the memory
 STEP = 0  # the slot that a condition on the step names. In a state it holds the constant 1
 
 
@@ -60,16 +63,33 @@ class NumericPolicy(Policy, frozen=True, tag="numeric"):
             return self.world.following(states, event, predicted)
         return list(self.world.advance(stacked(states, len(event[ACTION])), event))
 
-    def probabilities(self, states: States, step: int, allowed: Flags) -> Floats:
+    def probabilities(self, states: States, step: int | Ints, allowed: Flags) -> Floats:
         held = stacked(states, len(allowed))
         offered = allowed.T & self.world.tried(held)
         offered |= allowed.T & ~offered.any(axis=0)
         best = self.decide(held, self.world.rewards(held), offered, step)
         return 1.0 * ((best[:, None] == np.arange(self.actions)) & allowed)
 
-    def decide(self, states: Floats, rewards: Floats, opened: Flags, step: int) -> Ints:
-        """[n] The action in each state. `rewards` and `opened` are [actions, n]."""
-        step = step if step < self.horizon else (self.horizon - 1) * self.open_ended
+    def along(self, steps: Steps) -> Floats:
+        if (steps[ACTION] < 0).any():  # an action that its world has no terms for
+            return super().along(steps)
+        states, times, allowed = self.world.trace(Panel(steps)), steps.episodes.times, steps.episodes.allowed
+        chances = np.empty((steps.count, self.actions))
+        stages = np.searchsorted([stage.begins for stage in self.values.stages], self._within(times), "right")
+        for stage in np.unique(stages):
+            within = np.flatnonzero(stages == stage)
+            for rows in np.array_split(within, 1 + len(within) // BLOCK):
+                opened = (
+                    np.ones((len(rows), self.actions), bool)
+                    if allowed is None
+                    else allowed[rows, : self.actions]
+                )
+                chances[rows] = self.probabilities(list(states[:, rows]), times[rows], opened)
+        return chances
+
+    def decide(self, states: Floats, rewards: Floats, opened: Flags, step: int | Ints) -> Ints:
+        """[n] The action in each state. `rewards` and `opened` are [actions, n]. The steps share a stage."""
+        step = self._within(step)
         actions = np.full(states.shape[1], MISSING)
         for rule in reversed(self.rules):
             ruled = rule.action if isinstance(rule.action, int) else MISSING
@@ -78,11 +98,13 @@ class NumericPolicy(Policy, frozen=True, tag="numeric"):
         left = (actions == MISSING) | ~opened[actions, np.arange(len(actions))]
         if left.any():
             some = slice(None) if left.all() else left
-            actions[some] = best_open(self.values(states[:, some], rewards[:, some], step), opened[:, some])
+            actions[some] = best_open(
+                self.values(states[:, some], rewards[:, some], np.ravel(step)[0]), opened[:, some]
+            )
         return actions
 
     def choose(self, state: State, step: int, allowed: Collection[int] | None = None) -> int:
-        step = step if step < self.horizon else (self.horizon - 1) * self.open_ended
+        step = self._within(step)
         for rule in self.rules:
             for condition in rule.conditions:
                 if not condition.holds(state, step):
@@ -120,6 +142,10 @@ class NumericPolicy(Policy, frozen=True, tag="numeric"):
         centres, scales = self._cells
         scaled = stacked(states, n).T / scales
         return (np.square(centres).sum(axis=1) - 2 * scaled @ centres.T).argmin(axis=1)
+
+    def _within(self, step: Any) -> Any:
+        """The planned step that serves this one."""
+        return step + (step >= self.horizon) * ((self.horizon - 1) * self.open_ended - step)
 
     def _look(self, state: State) -> list[list[float]]:
         """One state's predictions, which both the choice and the next update need."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from regorl.memory.events import REWARD
 from regorl.support.arrays import Floats, Ints
-from regorl.world.regression.fit import rows_of
+from regorl.world.regression.logged import rows_of
 from regorl.world.regression.panel import Panel
 from regorl.world.regression.predictor import Predictor
 from regorl.world.regression.terms import Own, variables_of

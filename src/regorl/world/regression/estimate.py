@@ -34,11 +34,14 @@ class Estimate:
         rows, outcomes, spread = self.rows, self.rows.outcomes, np.zeros(1)
         self.predicted = self.coefficients @ self.design
         if self.people:
-            self._traits = np.array(
-                [[t.variance, t.persistence] for t in (self.people.level, self.people.effect)]
-            )
             self.predicted, spread, self._gains = track(
-                self.predicted, outcomes, rows.actions, rows.opens, self._traits, rows.events
+                self.predicted,
+                outcomes,
+                rows.actions,
+                rows.opens,
+                self.people.table,
+                rows.events,
+                np.empty((0, 0)),
             )
         if rows.events:
             # With p the chance of what happened, (1 − p) / √(p·(1 − p)) is the root of the odds against it.
@@ -65,7 +68,7 @@ class Estimate:
         """Each term, less what the filter would put down to the person."""
         if not self.people:
             return design
-        return innovations(design, self._gains, self.rows.actions, self.rows.opens, self._traits)
+        return innovations(design, self._gains, self.rows.actions, self.rows.opens, self.people.table)
 
     @cached_property
     def white(self) -> Floats:

@@ -10,15 +10,17 @@ LANES = 4  # terms that are filtered side by side, since each one's steps must w
 
 @kernel
 def track(
-    fixed: Floats, outcomes: Floats, actions: Ints, opens: Flags, traits: Floats, events: bool
+    fixed: Floats, outcomes: Floats, actions: Ints, opens: Flags, traits: Floats, events: bool, held: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Each row's prediction, its Σv, and the filter's gains [2, rows] for the level and the action's effect.
 
     `fixed` is the prediction for an average person. `traits` is [(level, effect), (variance, persistence)].
+    The filter's numbers after each row go into `held` [rows, slots], unless it has no slots.
     """
     predicted, spread, gains = np.empty(len(fixed)), np.empty(len(fixed)), np.empty((2, len(fixed)))
     (level_prior, level_kept), (prior, kept) = traits[0], traits[1]
-    effects, variances = np.zeros(actions.max() + 1), np.zeros(actions.max() + 1)
+    choices = max(actions.max() + 1, held.shape[1] // 2 - 1)
+    effects, variances = np.zeros(choices), np.zeros(choices)
     level, variance = 0.0, level_prior
     for row, action in enumerate(actions):
         if opens[row]:
@@ -38,6 +40,9 @@ def track(
             for other in range(len(effects)):
                 effects[other] *= kept
                 variances[other] = prior + kept**2 * (variances[other] - prior)
+        for own in range(held.shape[1] // 2):
+            held[row, 2 * own] = effects[own - 1] if own else level
+            held[row, 2 * own + 1] = variances[own - 1] if own else variance
     return predicted, spread, gains
 
 

@@ -1,16 +1,16 @@
 """From a structure, which names the terms, to a world with coefficients."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import replace
 
 import numpy as np
 
-from regorl.support.arrays import Flags, Floats
+from regorl.support.arrays import Floats
 from regorl.world.regression.estimate import Estimate, estimate
-from regorl.world.regression.law import Branch, Law, Regression
+from regorl.world.regression.law import Law, Regression
+from regorl.world.regression.logged import divided
 from regorl.world.regression.panel import Panel, Rows
 from regorl.world.regression.world import RegressionWorld
-from regorl.world.structure import END
 
 QUANTILES = 50
 RANGES = 5
@@ -26,7 +26,7 @@ def fit_law(
 ) -> Law:
     """Fit each regression on its own rows, after `revise` has had the chance to change its terms."""
     branches = []
-    for branch, values, left, inside in _divided(law, panel, reward):
+    for branch, values, left, inside in divided(law, panel, reward):
         within = values[inside]
         if branch.chance and left.any():
             rows = Rows(panel, left, inside, events=True)
@@ -41,30 +41,6 @@ def fit_law(
             branch = replace(branch, noise=_quantiles(within, panel.is_labelled(law.field)))
         branches.append(branch)
     return replace(law, branches=tuple(branches))
-
-
-def rows_of(law: Law, panel: Panel, reward: Law) -> Iterator[tuple[Regression, Rows]]:
-    """Each of a law's regressions, with the steps that it explains."""
-    for branch, values, left, inside in _divided(law, panel, reward):
-        if branch.chance:
-            yield branch.chance, Rows(panel, left, inside, events=True)
-        if branch.amount:
-            yield branch.amount, Rows(panel, inside, values, events=False)
-
-
-def _divided(law: Law, panel: Panel, reward: Law) -> Iterator[tuple[Branch, Floats, Flags, Flags]]:
-    """Each branch, the outcomes, the steps that no earlier branch took, and those that this one takes."""
-    values, left = panel.outcome(law.field)
-    if law.field == END:
-        left = left & ~np.array([branch.ends for branch in reward.branches])[reward.classes(panel.rewards)]
-    classes = law.classes(values)
-    for own, branch in enumerate(law.branches):
-        yield (
-            branch,
-            values,
-            left & (classes >= own),
-            left & (classes == own) & (np.isnan(values) == (branch.low is None)),
-        )
 
 
 def _fitted(regression: Regression, rows: Rows) -> tuple[Regression, Estimate]:

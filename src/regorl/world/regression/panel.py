@@ -1,14 +1,15 @@
 """Logged steps as the rows of a regression."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import batched
 
 import numpy as np
 
 from regorl.log.episodes import Episodes
 from regorl.log.labels import Vocabulary
 from regorl.memory.events import REWARD, column_of
-from regorl.memory.numbers import Memory
+from regorl.memory.numbers import Latest, Memory
 from regorl.memory.numbers.numeric import History
 from regorl.memory.rewards import RewardClasses
 from regorl.memory.steps import Steps
@@ -48,6 +49,8 @@ class Panel(History):
 
     def read(self, memory: Memory) -> Sequence[Floats]:
         """[shown, S] What a memory holds before each action."""
+        if isinstance(memory, Latest):  # quick to read again, and there may be hundreds
+            return memory.unroll(self)
         if memory not in self._held:
             self._held[memory] = memory.unroll_shown(self)
         return self._held[memory]
@@ -65,6 +68,11 @@ class Panel(History):
     def design(self, terms: Sequence[Term]) -> Floats:
         """[terms, S]"""
         return _design(terms, self.value, self.size)
+
+    def columns(self, terms: Sequence[Term]) -> Iterator[Floats]:
+        """The same term by term, which takes little memory."""
+        for some in batched(terms, KEPT_FACTORS, strict=False):
+            yield from self.design(some)
 
     @staticmethod
     def of(episodes: Episodes, vocabulary: Vocabulary, rewards: RewardClasses) -> Panel:

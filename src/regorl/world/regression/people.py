@@ -15,6 +15,8 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct
 
+from regorl.support.arrays import Floats
+
 
 class Trait(Struct, frozen=True, forbid_unknown_fields=True):
     """For amounts the variance is in units of the noise's variance; for events, of squared log-odds."""
@@ -42,6 +44,11 @@ class People(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __bool__(self) -> bool:
         return self.level.variance + self.effect.variance > 0
+
+    @property
+    def table(self) -> Floats:
+        """[(level, effect), (variance, persistence)]"""
+        return np.array([[trait.variance, trait.persistence] for trait in (self.level, self.effect)])
 
     def start(self, actions: int) -> list[float]:
         effects = [0.0, self.effect.variance] * actions if self.effect.variance else []

@@ -104,16 +104,10 @@ class RegressionWorld(
         for memory, place in layout.places.items():
             states[place] = memory.unroll(panel)
         if layout.filters:
-            rows, ends = panel.steps.episodes.offsets[:-1], panel.steps.episodes.offsets[1:]
-            states[layout.remembered :, rows] = np.c_[
-                [x for r in layout.filters for x in r.people.start(self.actions)]
-            ]
-            while (going := rows + 1 < ends).any():
-                rows, ends = rows[going] + 1, ends[going]
-                held, event = states[:, rows - 1], panel.steps.at(rows - 1)
-                states[layout.remembered :, rows] = self._filtered(
-                    held, event, self.taken(REWARD, held, event[ACTION])
-                )
+            from regorl.world.regression.logged import estimates_along  # Numba, which acting does without
+
+            for regression, held in estimates_along(self.laws[0], panel, self.actions):
+                states[layout.filters[regression]] = held
         return states
 
     def linear(self, law: Law, states: Floats) -> Floats:

@@ -9,8 +9,8 @@ from regorl.learners.auto.regression.library import Library
 from regorl.learners.auto.regression.trial import ScoreTests
 from regorl.learners.prior.parts import SUPPORT, Finding, Part, Verdict
 from regorl.world.regression.estimate import estimate
-from regorl.world.regression.fit import rows_of
 from regorl.world.regression.law import Regression
+from regorl.world.regression.logged import rows_of
 from regorl.world.regression.panel import Rows
 from regorl.world.regression.terms import Factor, Variable, variables_of
 from regorl.world.regression.world import RegressionWorld

@@ -34,6 +34,7 @@ from regorl.world.regression.terms import Ahead, Chosen, Factor, Held, Own, Vari
 COARSE = (0.5, 0.85, 1.0)  # the decays offered at first; the search refines the one that it takes
 LAGS = (1, 2, 3, 4, 6)
 MOST_LABELS = 100  # of a column, that get an indicator
+MOST_SIGNALS = 800  # of all columns together
 MOST_STATES = 40  # of an automaton
 MOST_REMEMBERED = 6  # actions, and signals of columns, that get memories of their own
 
@@ -169,11 +170,11 @@ class Library:
 
     @cached_property
     def _seen(self) -> list[Signal]:
-        return [
-            signal
-            for column in range(len(self.panel.steps.vocabulary.columns))
-            for signal in self._signals(after(column))
-        ]
+        """Of very many, the first few of each column: its number, or its commonest labels."""
+        columns = [list(self._signals(after(c))) for c in range(len(self.panel.steps.vocabulary.columns))]
+        ranks = sorted(rank for signals in columns for rank in range(len(signals)))
+        most = max(ranks[MOST_SIGNALS], 1) if len(ranks) > MOST_SIGNALS else None
+        return [signal for signals in columns for signal in signals[:most]]
 
     def _signals(self, field: int) -> Iterator[Signal]:
         numbers = self.panel.rewards if field == REWARD else self.panel.number(field)

@@ -16,8 +16,9 @@ from regorl.memory.events import ACTION, REWARD, after, arrival, column_of
 from regorl.memory.kinds import Table
 from regorl.memory.numbers import Change, Delay, Elapsed, FadingMean, FadingSum, Finite, Latest
 from regorl.support.arrays import Floats
-from regorl.world.regression.fit import fit_law, rows_of
+from regorl.world.regression.fit import fit_law
 from regorl.world.regression.law import Law, Regression
+from regorl.world.regression.logged import rows_of
 from regorl.world.regression.panel import Rows
 from regorl.world.regression.terms import Chosen, Factor, Held, Term, memories_of, variables_of
 from regorl.world.regression.world import RegressionWorld
@@ -163,22 +164,25 @@ def _untried(library: Library) -> tuple[Term, ...]:
     """Where the log never shows an action: beyond some value of a column, the step or the last action."""
     panel, terms = library.panel, list[Term]()
     allowed, variables = panel.steps.episodes.allowed, [Held(Elapsed()), *library.present, *library.previous]
-    values = np.array([panel.value(variable) for variable in variables])
-    both = np.vstack([values, -values])
+    values = np.empty((len(variables), panel.size))
+    for row, variable in enumerate(variables):
+        values[row] = panel.value(variable)
+    extremes = np.concatenate([values.max(axis=1), -values.min(axis=1)])
     for action, indicator in enumerate(np.eye(panel.choices).tolist()):
         taken, chosen = panel.actions == action, Factor(((Chosen(tuple(indicator)), 1.0),), 0.0)
         left = np.ones(panel.size, bool) if allowed is None else allowed[:, action] | taken
         if not taken.any():
             terms.append((chosen,))
             continue
-        edges = np.concatenate([values[:, taken].max(axis=1), -values[:, taken].min(axis=1)])
-        beyond = both > edges[:, None]
-        while (counts := (beyond & left).sum(axis=1)).max() * taken.sum() / left.sum() > UNTRIED + np.log(
-            len(edges)
-        ):
-            best = int(counts.argmax())
-            side, index = divmod(best, len(variables))
-            knot = between(both[best], edges[best])
-            terms.append((chosen, Factor(((variables[index], 1.0 - 2 * side),), -knot, "step")))
+        edges = np.concatenate([(own := values[:, taken]).max(axis=1), -own.min(axis=1)])
+        short = [(*divmod(each, len(variables)), edges[each]) for each in np.flatnonzero(edges < extremes)]
+        beyond = np.array([(1 - 2 * side) * values[index] > edge for side, index, edge in short])
+        while short:
+            counts = np.count_nonzero(beyond & left, axis=1)
+            if counts.max() * taken.sum() / left.sum() <= UNTRIED + np.log(len(edges)):
+                break
+            side, index, edge = short[best := int(counts.argmax())]
+            knot = between((1 - 2 * side) * values[index], edge)
+            terms.append((chosen, Factor(((variables[index], 1.0 - 2 * int(side)),), -knot, "step")))
             left &= ~beyond[best]
     return tuple(terms)

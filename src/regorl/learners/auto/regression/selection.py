@@ -83,8 +83,10 @@ def select(
     if personal:
         search.fit, search.barred = tune(search.fit, library.exchangeable), set()
         search.work = max(search.work, WORK / 3)
+        tuned = search.fit
         search.grow(least)
-        search.fit = tune(search.fit, library.exchangeable)
+        if search.fit is not tuned:
+            search.fit = tune(search.fit, library.exchangeable)
         search.prune()
     if field == REWARD:
         search.complete_actions()
