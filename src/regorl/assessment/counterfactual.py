@@ -78,7 +78,6 @@ class Counterfactuals:
                     outcome[REWARD],
                     outcome[END],
                     taken,
-                    states.T,
                     *(np.reshape(x, (-1, n)).T for x in shown),
                 )
             )
@@ -92,7 +91,7 @@ class Counterfactuals:
             held = held if is_own else policy.advance(held, as_known(event))
 
         kept, *columns = (np.stack(column, axis=1) for column in zip(*record, strict=True))
-        rows, actions, rewards, ends, chances, states, codes, numbers = (column[kept] for column in columns)
+        rows, actions, rewards, ends, chances, codes, numbers = (column[kept] for column in columns)
         counts = kept.sum(axis=1)
         copied = replace(logged, probabilities=None).picked(self.owners, rows, counts)
         observations = copied.observations.astype(np.int32)
@@ -109,7 +108,7 @@ class Counterfactuals:
         panel.steps.numbers |= {
             before(column_of(field)): x for field, x in zip(drawn, numbers.T, strict=True)
         }
-        return Replays(panel, states.T, chances, self.owners.repeat(counts))
+        return Replays(panel, world.trace(panel), chances, self.owners.repeat(counts))
 
     @cached_property
     def _luck(self) -> Floats:

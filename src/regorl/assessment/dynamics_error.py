@@ -46,15 +46,19 @@ def dynamics_errors(
         events.append(event := world.draw(states, panel.actions, each))
         for field in {law.field for law in world.laws[2:]} - world.steered:
             event[field] = event.numbers[field] = np.where(goes_on, panel.outcome(field)[0], event[field])
-    met = [value(slot, held.take(real)) for slot, held in enumerate(states)]
-    expected = sum(met[world.layout.remembered :], met[0])
+    met, remembered = np.zeros(panel.size), world.layout.remembered
+    expected = np.zeros(panel.size)
+    for slot, held in enumerate(states):
+        met += (worth := value(slot, held.take(real)))
+        if not 0 < slot < remembered:
+            expected += worth
     for memory, place in world.layout.places.items():
         draws = events if {*memory.reads} - {ACTION} else events[:1]
         for event in draws:
             following = enumerate(memory.advance(list(states[place]), event), place.start)
-            expected = expected + sum(starmap(value, following)) / len(draws)
+            expected += sum(starmap(value, following)) / len(draws)
     stays = 1 - world.ending(states, panel.actions)
-    return settings.discount * shown * ((ended == 0) * sum(met) - stays * expected), shown
+    return settings.discount * shown * ((ended == 0) * met - stays * expected), shown
 
 
 def _value_function(replays: Replays, rewards: Floats, settings: Settings) -> tuple[Floats, Floats, Floats]:

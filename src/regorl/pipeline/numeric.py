@@ -42,6 +42,7 @@ def fit_numeric(log: Log, found: Regressed, settings: Settings) -> Fitted:
 
 
 def _planned(found: Regressed, settings: Settings, work: float = 1.0) -> Simplifier:
+    found.panel.forget()
     rollouts = Rollouts(found.world, found.panel, settings, work)
     watched = sorted(
         {column_of(field) for part in found.components for field in part.reads if is_before(field)}
@@ -82,6 +83,14 @@ def concluded(
     return assessment_of(evidence, logged, words, log.episodes, settings.delta)
 
 
+def _latest(log: Log, searched: Panel, steps: int, seed: int) -> Panel:
+    """The end of a longer sample, which the search did not reach if the log is large."""
+    drawn = sample(log, searched.size + steps, seed)
+    last = drawn.offsets[1:] > drawn.offsets[-1] - steps
+    fresh = ~np.isin(drawn.groups, searched.steps.episodes.groups)
+    return searched.on(drawn.take(last & fresh if fresh[last].mean() > MOSTLY else last))
+
+
 def _assess(log: Log, found: Regressed, chosen: Simplified, settings: Settings) -> Assessment:
     searched = found.panel.steps.episodes
 
@@ -107,11 +116,7 @@ def _assess(log: Log, found: Regressed, chosen: Simplified, settings: Settings) 
         if unseen.mean() > 0.2:
             panel = found.panel.on(drawn.take(unseen))
             return concluded(judge(own, panel, adjustment, settings), log, found.world, panel, settings)
-    panel = found.panel
-    if panel.size < log.steps:  # the end of a sample, which the search did not reach if the log is large
-        drawn = sample(log, panel.size + steps, settings.seed)
-        last, fresh = drawn.offsets[1:] > drawn.offsets[-1] - steps, ~np.isin(drawn.groups, searched.groups)
-        panel = panel.on(drawn.take(last & fresh if fresh[last].mean() > MOSTLY else last))
+    panel = found.panel if found.panel.size == log.steps else _latest(log, found.panel, steps, settings.seed)
     touched = np.isin((assessed := panel.steps.episodes).groups, searched.groups)
     return concluded(
         cross_fit(own, fit, panel, adjustment, settings, touched), log, found.world, panel, settings

@@ -8,7 +8,7 @@ from regorl.world.regression.logged import rows_of
 from regorl.world.regression.panel import Panel
 from regorl.world.regression.predictor import Predictor
 from regorl.world.regression.terms import Own, variables_of
-from regorl.world.regression.world import RegressionWorld, stacked
+from regorl.world.regression.world import RegressionWorld
 
 CAUTION = 0.5  # standard errors
 EDGE = 0.002  # the share of logged steps beyond each end of the range that they show
@@ -29,7 +29,7 @@ class Pessimism:
             0,
             *(slot for m, place in places.items() for slot in range(place.start, place.start + m.shown)),
         ]
-        logged = stacked([1.0, *(held for memory in places for held in panel.read(memory))], panel.size)
+        logged = np.array([np.ones(panel.size), *(held for m in places for held in m.unroll_shown(panel))])
         self._centre = logged.mean(axis=1, keepdims=True) * (np.array(self._slots) > 0)[:, None]
         self._scale = np.ptp(logged, axis=1, keepdims=True)
         self._scale[self._scale == 0] = 1
@@ -41,7 +41,8 @@ class Pessimism:
         self._inverses = np.linalg.pinv(grams, 1e-10, hermitian=True)
         rewards = panel.rewards[measured := ~np.isnan(panel.rewards)]
         self._usual = np.quantile(logged, [EDGE, 1 - EDGE], axis=1, keepdims=True)
-        self._trend = np.linalg.lstsq(rows[:, measured].T, rewards, rcond=1e-5)[0] / self._scale[:, 0]
+        rows = rows[:, measured]
+        self._trend = np.linalg.lstsq(rows @ rows.T, rows @ rewards, rcond=1e-10)[0] / self._scale[:, 0]
         self._noise = np.abs(rewards - np.median(rewards)).mean()
 
         self._ranges = []

@@ -34,8 +34,8 @@ class FadingMean(Numeric, frozen=True, tag="fading mean"):
     def start(self, opening: Event) -> Sequence[Any]:
         return self.advance((self.prior, 1.0), opening)
 
-    def advance(self, held: Sequence[Any], event: Event, among: Any = True) -> Sequence[Any]:
-        (mean, weight), fires = held, among * (self.when(event) if self.when else 1.0)
+    def advance(self, held: Sequence[Any], event: Event) -> Sequence[Any]:
+        (mean, weight), fires = held, self.when(event) if self.when else 1.0
         weight = weight + fires * (1 - (1 - self.decay) * weight)
         return mean + fires * (self.signal(event) - mean) / weight, weight
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import replace
+from operator import mul
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -35,9 +36,11 @@ class PerLabel(Numeric, frozen=True, tag="per label"):
         return self._held([self.mean.prior, 1.0] * self.labels, opening)
 
     def advance(self, held: Sequence[Any], event: Event) -> Sequence[Any]:
-        means: list[Any] = []
-        for code in range(self.labels):
-            means += self.mean.advance(held[2 + 2 * code : 4 + 2 * code], event, among=held[1] == code)
+        showed = [1.0 * (held[1] == code) for code in range(self.labels)]
+        mean, weight = (sum(map(mul, showed, held[first::2], strict=True)) for first in (2, 3))
+        own = mean, weight + (1 - sum(showed))  # where no known label showed, any weight but 0 will do
+        moves = [new - old for new, old in zip(self.mean.advance(own, event), own, strict=True)]
+        means = [old + showed[slot // 2] * moves[slot % 2] for slot, old in enumerate(held[2:])]
         return self._held(means, event)
 
     def unroll(self, history: History) -> Sequence[Any]:

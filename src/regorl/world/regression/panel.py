@@ -55,6 +55,11 @@ class Panel(History):
             self._held[memory] = memory.unroll_shown(self)
         return self._held[memory]
 
+    def forget(self) -> None:
+        """Free the memories that were read, of which a search reads hundreds."""
+        self._held.clear()
+        self._own.clear()
+
     def value(self, variable: Variable) -> Floats:
         """[S] A variable, for the logged action."""
         if not isinstance(variable, Own):

@@ -14,7 +14,7 @@ from regorl.world.regression.panel import Rows
 from regorl.world.regression.terms import Factor, Term, Variable
 
 CELLS = 4_000_000  # rows times variables
-CELLS_A_ROW = 150  # screened in the time that one row of a term is fitted
+CELLS_A_ROW = 300  # screened for the work of fitting one row of a term
 KNOTS = (0.15, 0.5, 0.85)
 NARROW = 0.15  # of the rows: an action with fewer is worth a product of its own
 PAIR_ROWS, MOST_PAIRED = 1_500, 5

@@ -18,7 +18,7 @@ FACTOR, KNOT = 2.0, 2.0  # for each further factor or summand, and at least for 
 MAIN_EFFECT = 1.0  # an action's own effect is what the log is read for, so a little evidence will do
 FEW_EVENTS = 10  # but not for an event rarer than this, such as a huge reward
 WORK = 1.5e8  # for one search: rows times the terms and parents, added up over all that it tries
-MANY_TERMS = 12
+MANY_TERMS = 24
 HOPELESS = 0.2  # nats: a change that seems to fall so far short is not fitted
 
 
