@@ -6,15 +6,17 @@ from functools import cache
 import numpy as np
 import pytest
 from handmade_numeric import line
-from panels import TREATING, fading, panel_of, read, world_of
+from panels import TREATING, fading, frame, panel_of, read, world_of
 from pytest import approx
 
+import regorl
 from regorl.memory.automaton import Automaton
-from regorl.memory.events import ACTION, after
+from regorl.memory.events import ACTION, REWARD, after
 from regorl.memory.numbers import FadingSum, Latest
 from regorl.memory.numbers.signals import Is, Measure
 from regorl.planning.backward import plan_backward
 from regorl.planning.numeric import STEP, Condition, NumericPolicy, Rule
+from regorl.planning.optimism import optimistic
 from regorl.planning.pessimism import Pessimism
 from regorl.planning.policy import Policy
 from regorl.planning.ridge import PENALTIES, Ridge
@@ -22,7 +24,12 @@ from regorl.planning.rollouts import Rollouts
 from regorl.planning.rule_lists import Decisions, rule_lists
 from regorl.planning.simplest import Simplifier
 from regorl.settings import Settings
+from regorl.world.regression.fit import fit_world
+from regorl.world.regression.law import Branch, Law, Regression
+from regorl.world.regression.people import People, Trait
 from regorl.world.regression.terms import Held
+from regorl.world.regression.world import RegressionWorld
+from regorl.world.structure import END
 
 REST, TREAT = 0, 1
 DECAY = 0.7
@@ -171,6 +178,20 @@ def test_harms_are_extrapolated_beyond_the_log_and_gains_are_not(slope):
     assert world.reward(states, actions) - Pessimism(world, panel)(states, actions) == approx(
         expected, abs=0.06
     )
+
+
+@pytest.mark.parametrize("actions", [3, 80])
+def test_an_index_policy_prefers_the_action_that_it_knows_least(actions):
+    draw = np.random.default_rng(0)
+    table = frame(np.zeros((10, 40), int), draw.normal(size=(10, 40)))
+    panel = panel_of(regorl.read_log(table.with_columns(action=np.arange(400) % actions), observation=""))
+    personal = Regression(((),), people=People(effect=Trait(1.0)))
+    laws = Law(REWARD, (Branch(-9.0, 9.0, amount=personal),)), Law(END, (Branch(0.0, 0.0),))
+    world = fit_world(RegressionWorld(actions, laws), panel)
+    rollouts = Rollouts(world, panel, Settings(4))
+    index, state = optimistic(plan_backward(rollouts), rollouts), rollouts.openings[:, :1].copy()
+    state[[4, *range(8, len(state), 2)]] /= 2  # the variances of all effects but the second action's
+    assert index(state, world.rewards(state), 1).argmax() == 1
 
 
 def test_a_rare_action_is_penalised_by_the_root_of_its_rarity():

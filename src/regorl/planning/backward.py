@@ -21,7 +21,6 @@ from regorl.world.regression.world import RegressionWorld
 STAGES = 15
 HINGES = 64
 WORK = (3_000, 6_000)  # states times actions in a stage, in each round; two actions count as three
-STATES_A_SLOT = 4  # with fewer, or with fewer states than features, the values would be mostly noise
 LONGEST = 30  # steps of a stage that are simulated or backed up; by then the values have settled
 EXPLORATION = 0.5  # the most that a simulated episode strays from the last round's policy
 
@@ -30,7 +29,7 @@ def plan_backward(rollouts: Rollouts) -> FittedValues:
     """The first round simulates all sorts of behaviour, and the second stays near the first's policy."""
     planner, world = _Planner(rollouts), rollouts.world
     sizes = [2 * max(work // max(world.actions, 3) // 2, 100) for work in WORK]
-    if max(STATES_A_SLOT * world.layout.size, world.layout.size + world.actions) > sizes[-1]:
+    if world.layout.size + world.actions > sizes[-1]:  # more features than states to fit them to
         return _myopic(world, rollouts.settings.horizon)
     values = None
     for size in sizes:

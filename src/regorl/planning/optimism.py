@@ -28,6 +28,7 @@ def optimistic(values: FittedValues, rollouts: Rollouts) -> FittedValues | None:
 
     def scaled(stage: Stage) -> Stage:
         left = min((rollouts.settings.horizon - stage.begins - 1) / (5 * world.actions), 1)
-        return replace(stage, weights=tuple(map(tuple, (left * bonus).tolist())))
+        high = tuple(np.maximum(stage.high, opening[:, 0]).tolist())  # or the stage may hide what is unknown
+        return replace(stage, high=high, weights=tuple(map(tuple, (left * bonus).tolist())))
 
     return replace(values, stages=tuple(map(scaled, values.stages))) if bonus.any() else None
