@@ -46,6 +46,7 @@ HIDDEN_STATES = {0: 12, 10: 32, 28: 48}  # once a table has used this many state
 STEPS_A_MOVE = 3  # the least that a hidden Markov model needs for each of its states and symbols
 SHORTLIST, TEMPLATES_TRIED = 200, 3  # by their promise on some steps, and on all
 HOPELESS = -2.0  # nats of promise
+FIRM = 4.0  # nats that a target's columns gain
 
 
 class Base(NamedTuple):
@@ -165,12 +166,19 @@ class Proposer:
 
     def _rules(self, best: Dependencies, rest: Dependencies, start: Rules | None = None) -> Job:
         columns, (steps, by_column) = self._some_column(best), next(self._rule_views)
-        base = Base.of(rest, (ACTION, *map(before, columns if by_column else ())))
+        base = Base.of(rest, (ACTION, *map(before, columns))) if by_column else Base.of(self._firm(rest))
         surrogate = self._surrogate(base, WHOLE if start else steps)
         fields = {*map(before, columns), *self._arrivals(columns), *(start.reads if start else ())}
         patterns = self._patterns(tuple(sorted(fields)))
         marking = start.marked == start.size - 1 if start else next(self._marking)
         return base, partial(search_rules, surrogate, patterns, start, marking, self.work, self._seed())
+
+    def _firm(self, rest: Dependencies) -> Dependencies:
+        """Without memory, columns that barely pay may only mimic it, and would divide its evidence."""
+        if components_of(rest):
+            return rest
+        fit, alone = self.scorer.fit, on_columns(rest, ())
+        return {t: old if fit(t, old) - fit(t, alone[t]) > FIRM else alone[t] for t, old in rest.items()}
 
     def _table(self, rest: Dependencies, fields: tuple[int, ...], start: int | Table) -> Iterator[Job]:
         base, inputs = Base.of(rest), self._inputs(fields)
