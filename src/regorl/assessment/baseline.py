@@ -16,6 +16,7 @@ CHANCE = 1e-3  # below this, that all the longest episodes terminated is no coin
 class Baseline:
     mean: float  # the log's mean return over the horizon
     margin: float  # of its interval, on each side
+    limits: tuple[float, float]  # on any return, by the range of the rewards
     completed: Floats  # [horizon] the mean return from each step on, had no episode been cut short
 
 
@@ -39,7 +40,9 @@ def baseline(log: Log, sample: Episodes, horizon: int, discount: float, delta: f
     if groups.max() > 0:
         error = standard_error(influence := (earned - earned.mean()) / len(earned), tally(groups, influence))
         margin = margin_factor(int(groups.max()) + 1, delta) * error
-    return Baseline(mean * unit, float(margin) * unit, completed[:-1] * unit)
+    low, high, steps = float(filled.min()), float(filled.max()), float((discount ** np.arange(horizon)).sum())
+    limits = min(low, low * steps, completed[0]) * unit, max(high, high * steps, completed[0]) * unit
+    return Baseline(mean * unit, float(margin) * unit, limits, completed[:-1] * unit)
 
 
 def steps_possible(log: Log, horizon: int) -> int:

@@ -32,9 +32,11 @@ def assessment_of(
             hypot(logged.margin, *(end - g.value for g in gains for end in [(g.lower, g.upper)[side]]))
             for side in (0, 1)
         )
-        return Estimate(value, value - below, value + above)
+        return _within(Estimate(value, value - below, value + above), *logged.limits)
 
     gain, base, memory = evidence.gain, evidence.base, evidence.over_memoryless
+    if not (evidence.value or base):
+        gain = _within(gain, *(limit - float(logged.completed[0]) for limit in logged.limits))
     tiny = ROUNDING * (abs(logged.mean) + abs(gain.upper))
     gain = Estimate(*(0.0 if abs(x) <= tiny else float(x) for x in (gain.value, gain.lower, gain.upper)))
     value = evidence.value or absolute(gain, *filter(None, [base]))
@@ -73,6 +75,13 @@ def assessment_of(
         check=evidence.check,
     )
     return found if evidence.bounded else _unbounded(found, rival)
+
+
+def _within(found: Estimate, least: float, most: float) -> Estimate:
+    """An estimate that regressions took past what is possible moves back, with both its margins."""
+    shift = min(max(found.value, least), most) - found.value
+    lower, upper = found.lower + min(shift, 0), found.upper + max(shift, 0)
+    return Estimate(found.value + shift, max(lower, least), min(upper, most))
 
 
 def _unbounded(found: Assessment, rival: str) -> Assessment:

@@ -53,7 +53,8 @@ def _at_least(log: Log, steps: int, seed: int) -> Episodes:
 
 def _below(batch: Episodes, limit: int, seed: int) -> Episodes:
     order = ranks(batch, seed)
-    return replace(batch, origin=None).take(order <= max(limit, int(order.min(initial=2**64 - 1))))
+    batch, chosen = replace(batch, origin=None), order <= max(limit, int(order.min(initial=2**64 - 1)))
+    return batch if chosen.all() else batch.take(chosen)
 
 
 def ranks(episodes: Episodes, seed: int) -> Hashes:

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from regorl.planning.fitted import FittedValues, Matrix, Stage, features
+from regorl.planning.fitted import FittedValues, Stage, features
 from regorl.planning.numeric import best_open
 from regorl.planning.ridge import Ridge
 from regorl.planning.rollouts import Rollouts
@@ -105,8 +105,10 @@ class _Planner:
                     # A regression that feeds on itself can diverge, unless it stays within its targets.
                     later = weights @ basis
                     future = _best(later.clip(targets.min(), targets.max(), out=later), offered)
-            solved.insert(0, Stage(stage.start, tuple(low.tolist()), tuple(high.tolist()), _matrix(weights)))
-        return FittedValues(_matrix(directions), tuple(solved))
+            solved.insert(
+                0, Stage(stage.start, tuple(low.tolist()), tuple(high.tolist()), as_tuples(weights))
+            )
+        return FittedValues(as_tuples(directions), tuple(solved))
 
     def _directions(self, states: Floats) -> Floats:
         """Random hinges on up to three slots, each through a visited state (Rahimi and Recht, 2008)."""
@@ -125,7 +127,3 @@ def _best(later: Floats, rewards: Floats) -> Floats:
     """[n] The highest total over the actions. It overwrites `later`, which is large if they are many."""
     later += rewards
     return later.max(axis=0)
-
-
-def _matrix(array: Floats) -> Matrix:
-    return tuple(map(tuple, array.tolist()))

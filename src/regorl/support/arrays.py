@@ -86,6 +86,10 @@ def as_matrix(columns: Sequence[Ints], length: int) -> Ints:
     return np.array(columns, np.int64).reshape(len(columns), length).T
 
 
+def as_tuples(array: NDArray[Any]) -> Any:
+    return tuple(array.tolist()) if array.ndim == 1 else tuple(map(as_tuples, array))
+
+
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The concatenation of `range(start, start + length)` for each pair."""
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())

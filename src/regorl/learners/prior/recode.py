@@ -21,6 +21,7 @@ from regorl.memory.numbers.signals import Amount, Coded, Differs, Is, Known, Mea
 from regorl.memory.patterns import Pattern
 from regorl.memory.steps import Steps
 from regorl.memory.words import Words
+from regorl.support.arrays import as_tuples
 from regorl.world.regression.terms import Expected, Own, Variable
 
 
@@ -121,7 +122,7 @@ class Recoder:
     def _along(self, table: Any, field: int, axis: int) -> Any:
         """A table with one axis in this log's codes. A new code gets the mean of the old ones."""
         padded = np.concatenate([table, np.mean(table, axis, keepdims=True)], axis)
-        return _tuples(padded.take(np.maximum(self._olds(field), -1), axis).tolist())
+        return as_tuples(padded.take(np.maximum(self._olds(field), -1), axis))
 
     def _patterns(self, pattern: Pattern) -> list[Pattern]:
         fields = [field for field, _ in pattern]
@@ -197,7 +198,3 @@ def _only[Item](items: list[Item]) -> Item:
     if len(items) != 1:
         raise Misfit
     return items[0]
-
-
-def _tuples(nested: Any) -> Any:
-    return tuple(map(_tuples, nested)) if isinstance(nested, list) else nested

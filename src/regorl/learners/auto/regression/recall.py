@@ -15,6 +15,7 @@ from regorl.world.regression.terms import Chosen, Factor, Held, Own, Variable
 
 MOST_CODES = 32  # of a column that is scanned or counted
 MOST_COLUMNS = 4
+FEWEST_COUNTED = 3  # steps. Over fewer, a tally is only a roundabout way to name a label
 MOST_PAIRS = 100  # of a label and an action, that each keep a mean
 PEAK = 6.0  # standard deviations by which a lag must stand out from the one before it
 
@@ -74,6 +75,8 @@ def _few_labels(panel: Panel) -> Sequence[tuple[Coded, Sequence[Any]]]:
 
 def tallies(panel: Panel) -> Iterator[Tally]:
     """For each pair of columns that share labels, and for each column with itself."""
+    if panel.times.max() < FEWEST_COUNTED:
+        return
     for (counted, own), (asked, others) in product(_few_labels(panel), repeat=2):
         shared = tuple((code, others.index(label)) for code, label in enumerate(own) if label in others)
         if len(shared) > 1:

@@ -9,7 +9,7 @@ from regorl.memory.events import ACTION, REWARD
 from regorl.memory.follow import forward
 from regorl.memory.numbers import Belief
 from regorl.memory.numbers.signals import Coded
-from regorl.support.arrays import Floats, Ints, distinct
+from regorl.support.arrays import Floats, Ints, as_tuples, distinct
 from regorl.support.jit import kernel
 from regorl.world.regression.panel import Panel
 from regorl.world.regression.terms import Expected, Held, Variable
@@ -42,9 +42,9 @@ def propose_belief(panel: Panel, fields: Sequence[int], seed: int) -> tuple[Beli
         best = found
     assert best
     order = np.argsort(best.mean_times)
-    emissions = tuple(_tuples(table[..., order]) for table in best.emissions)
+    emissions = tuple(as_tuples(table[..., order]) for table in best.emissions)
     belief = Belief(
-        outcomes, _tuples(best.opening[order]), _tuples(best.moves[:, order][..., order]), emissions
+        outcomes, as_tuples(best.opening[order]), as_tuples(best.moves[:, order][..., order]), emissions
     )
     return belief, PARAMETER * best.parameters
 
@@ -55,18 +55,14 @@ def variables_on(belief: Belief, panel: Panel) -> Iterator[Variable]:
     for signal, emissions in zip(belief.outcomes, belief.emissions, strict=True):
         chances = np.einsum("aij,ayj->yia", belief.moves, emissions)
         if signal.field == REWARD:
-            yield Expected(belief, _tuples(np.tensordot(panel.steps.rewards.means, chances, 1)))
+            yield Expected(belief, as_tuples(np.tensordot(panel.steps.rewards.means, chances, 1)))
         else:
             commonest = np.argsort(-chances.mean(axis=(1, 2)))[:4]
-            yield from (Expected(belief, _tuples(chances[code])) for code in commonest)
+            yield from (Expected(belief, as_tuples(chances[code])) for code in commonest)
 
 
 def _score(stages: Stages) -> float:
     return stages.likelihood - PARAMETER * stages.parameters
-
-
-def _tuples(array: Floats) -> tuple:
-    return tuple(array.tolist()) if array.ndim == 1 else tuple(map(_tuples, array))
 
 
 class _Trainer:
