@@ -115,8 +115,7 @@ def test_a_blank_reward_needs_a_choice(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_numbers_that_never_repeat_are_read_exactly(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr("regorl.log.rows.MAX_LABELS", 300)
+def test_numbers_that_never_repeat_are_read_exactly(tmp_path, suffix):
     numbers = np.random.default_rng(0).normal(size=2000)
     numbers[[3, 5]] = np.nan, -0.0
     frame = pl.DataFrame(
@@ -128,3 +127,6 @@ def test_numbers_that_never_repeat_are_read_exactly(tmp_path, monkeypatch, suffi
     assert log.vocabulary.observation[0].cuts == pytest.approx(
         np.nanquantile(numbers, [0.25, 0.5, 0.75]), abs=0.01
     )
+    labelled = read_log(path, bins=0)
+    assert len(labelled.vocabulary.observation[0].labels) == 2000
+    np.testing.assert_array_equal(labelled.batches[0].numbers(0), numbers)

@@ -23,7 +23,7 @@ type Bins = Binning | Mapping[str, Binning] | None
 DEFAULT_BINS = 4
 MOST_FRACTIONS = 12  # a column with fractions and more distinct values than this is a measurement
 MOST_INTEGERS = 1_000  # whole numbers are often names of states, so they get much more room
-SAMPLE_ROWS = 200_000  # quantiles are exact up to this many rows
+SAMPLE_ROWS, SAMPLE_CELLS = 200_000, 4_000_000  # quantiles are exact up to this many
 NO_DRAWS = pl.DataFrame(schema={"lot": pl.UInt64, "value": pl.Float64})
 _FIGURE = rf"^([-−–－+(\s]|{CURRENCY})*[.,]?\d"  # how one starts
 _PLAIN = Table("", (), (), separator=",")  # doubts about the marks were settled when the file was parsed
@@ -74,6 +74,8 @@ def _words(values: pl.Series, numbers: pl.Series) -> pl.Series:
 
 def as_measurements(values: pl.Series) -> pl.Series:
     """Many numbers written plainly, with their gaps blank. Any other values as they are."""
+    if values.dtype.is_float():
+        return values
     numbers, words = measured(values)
     if len(words) or numbers.drop_nulls().n_unique() <= MOST_FRACTIONS or values.str.contains(PADDED).any():
         return values
@@ -107,12 +109,12 @@ def draw(ids: Hashes, values: Floats) -> pl.DataFrame:
     return pl.DataFrame({"lot": lots, "value": values}).filter(np.isfinite(values))
 
 
-def lowest(kept: pl.DataFrame, more: pl.DataFrame) -> pl.DataFrame:
+def lowest(kept: pl.DataFrame, more: pl.DataFrame, rows: int = SAMPLE_ROWS) -> pl.DataFrame:
     """The draws with the lowest lots so far, which do not depend on the order of the log's rows."""
-    both = kept.vstack(more.filter(pl.col("lot") < kept["lot"].max()) if len(kept) == SAMPLE_ROWS else more)
-    if len(both) <= SAMPLE_ROWS:
+    both = kept.vstack(more.filter(pl.col("lot") < kept["lot"].max()) if len(kept) == rows else more)
+    if len(both) <= rows:
         return both
-    return both[np.argpartition(both["lot"].to_numpy(), SAMPLE_ROWS)[:SAMPLE_ROWS]]
+    return both[np.argpartition(both["lot"].to_numpy(), rows)[:rows]]
 
 
 def quantile_cuts(values: Floats, count: int) -> list[float]:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from regorl.limits import MAX_LABELS
+from regorl.limits import MAX_BINS, MAX_LABELS
 from regorl.log import cells, oddities
 from regorl.log.bins import MOST_FRACTIONS, measured
 from regorl.log.cells import narrow, refuse
@@ -182,13 +182,14 @@ def labels(column: pl.Series, table: Table) -> tuple[Ints, pl.Series]:
 
 
 def _measurements(column: pl.Series, table: Table) -> pl.Series | None:
-    """The cells as numbers, if they are plain ones and the first rows alone have too many for labels."""
-    if column.dtype not in (pl.Float64, pl.String) or column.head(1000).n_unique() < 500:
+    """The cells as numbers, if they are plain ones and the first rows alone show many fractions."""
+    if column.dtype not in (pl.Float64, pl.String) or column.head(4 * MAX_BINS).n_unique() <= MAX_BINS:
         return None
-    numbers = plainly(column, table) if column.dtype == pl.String else column
-    if numbers is None or numbers.head(4 * MAX_LABELS).n_unique() <= 2 * MAX_LABELS:
+    if (plain := plainly(column, table) if column.dtype == pl.String else column) is None:
         return None
-    return numbers.fill_nan(None) + 0.0  # which turns -0 into 0
+    numbers = plain.to_numpy() + 0.0  # which turns -0 into 0
+    fractions = (np.floor(numbers[:MAX_BINS]) < numbers[:MAX_BINS]).any()
+    return pl.Series(column.name, numbers, nan_to_null=True) if fractions else None
 
 
 def _has_marks_to_settle(text: pl.Series, table: Table) -> bool:

@@ -17,7 +17,7 @@ from regorl.log.labels import MISSING, Column, Vocabulary
 from regorl.log.roles import Roles
 from regorl.log.rows import Parsed, label_key, parse
 from regorl.log.table import Piece, RowError, Table
-from regorl.log.vocabulary import check_shape, gather, labelled
+from regorl.log.vocabulary import check_shape, gather, labelled, union
 from regorl.support.workers import in_parallel
 
 MEMORY_BYTES = 400 * 2**20  # a log whose parsed rows take more is read again on each pass
@@ -51,7 +51,7 @@ class Part:
 class Survey:
     parts: list[Part]  # those that have rows
     ids: list[pl.Series]  # each part's distinct episodes; empty if the parts were kept in memory
-    values: dict[str, set[str | None]]  # by `label_key`, the column's distinct values
+    values: dict[str, pl.Series]  # by `label_key`, the column's distinct values
     types: pl.Schema  # that suit the runs and cells of every piece
     notes: list[str]
 
@@ -72,7 +72,7 @@ def survey(tables: Sequence[Table], roles: Roles) -> Survey:
     bare = [replace(table, pieces=()) for table in tables]
     parts = [Part(b, piece, roles) for b, table in zip(bare, tables, strict=True) for piece in table.pieces]
     filled, ids, samples, kinds = [], [], [], set()
-    values: dict[str, set[str | None]] = {}
+    values: dict[str, pl.Series] = {}
     notes: dict[str, str] = {}
     position = number = held = 0
     results = in_parallel(_look, ((part, held <= MEMORY_BYTES) for part in parts))  # lazy, as `held` grows
@@ -93,7 +93,7 @@ def survey(tables: Sequence[Table], roles: Roles) -> Survey:
         kinds.add(parsed.step_kind)
         notes = {note.partition(" has both")[0]: note for note in parsed.notes} | notes  # one for a column
         for key, new in parsed.values.items():
-            gather(values.setdefault(key, set()), new)
+            values[key] = gather(values.get(key, new.clear()), new)
         held += parsed.size * part.table.on_disk
         for earlier in filled if held > MEMORY_BYTES else ():
             earlier.parsed = None
@@ -134,10 +134,11 @@ def settle(found: Survey, roles: Roles, how: bins.Bins, known: Vocabulary | None
         return own_key(index) if own_key(index) in found.values else label_key("next_observation", index)
 
     def values_of(index: int) -> pl.Series:
-        following = found.values.get(label_key("next_observation", index), set())
+        blank = pl.Series([None], dtype=pl.String)
+        following = found.values.get(label_key("next_observation", index), blank.clear())
         # A lone blank after the last action is no label. It says that nothing was logged.
-        return _series(
-            found.values.get(own_key(index), {None}) | (following - {None} if width == 1 else following)
+        return union(
+            found.values.get(own_key(index), blank), following.drop_nulls() if width == 1 else following
         )
 
     shown = list(map(values_of, range(len(names))))
@@ -147,7 +148,7 @@ def settle(found: Survey, roles: Roles, how: bins.Bins, known: Vocabulary | None
     cuts = _cuts(found.parts, binnings)
 
     def action_part(index: int, name: str, old: Column | None) -> Column:
-        values = _series(found.values[key := label_key("action", index)] - {None})
+        values = found.values[key := label_key("action", index)].drop_nulls().cast(pl.String)
         if asked.get(name) and not bins.measured(values)[0].count():
             raise RegorlError(f"cannot bin {name!r}: its actions are not numbers")
         if edges := cuts[key]:
@@ -179,12 +180,8 @@ def settle(found: Survey, roles: Roles, how: bins.Bins, known: Vocabulary | None
         {"step": found.types["step"]} if roles.step else {}
     )
     return Coding(
-        roles, vocabulary, found.types["names"], types, None in found.values[label_key("action")], files
+        roles, vocabulary, found.types["names"], types, found.values[label_key("action")].has_nulls(), files
     )
-
-
-def _series(values: set[str | None]) -> pl.Series:
-    return pl.Series(list(values), dtype=pl.String)
 
 
 def _taken(parts: list[Column], part: Part) -> list[tuple[int, ...]]:
@@ -194,9 +191,10 @@ def _taken(parts: list[Column], part: Part) -> list[tuple[int, ...]]:
 def _cuts(parts: list[Part], binnings: dict[str, bins.Binning]) -> dict[str, Sequence[float]]:
     """Where each column is cut. One pass draws the values for all quantiles."""
     counts = {key: how for key, how in binnings.items() if isinstance(how, int) and how}
+    rows = min(bins.SAMPLE_ROWS, bins.SAMPLE_CELLS // max(len(counts), 1))
     drawn = dict.fromkeys(counts, bins.NO_DRAWS)
     for draws in in_parallel(partial(_draw, list(counts)), parts if counts else ()):
-        drawn = {key: bins.lowest(drawn[key], draw) for key, draw in draws.items()}
+        drawn = {key: bins.lowest(drawn[key], draw, rows) for key, draw in draws.items()}
     quantiles = {key: bins.quantile_cuts(drawn[key]["value"].to_numpy(), counts[key]) for key in counts}
     return {key: quantiles.get(key, ()) if isinstance(how, int) else how for key, how in binnings.items()}
 

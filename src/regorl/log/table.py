@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence, Set
 from compression import zstd
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ import polars as pl
 
 from regorl.errors import RegorlError
 
-PIECE_ROWS = 400_000
+PIECE_ROWS, PIECE_CELLS = 400_000, 4_000_000
 COMPRESSED: dict[str, Callable[..., Any]] = {
     ".gz": partial(gzip.open, compresslevel=3),
     ".zst": zstd.open,
@@ -79,9 +79,11 @@ def suffix_of(path: Path) -> str:
 
 
 def sliced(frame: pl.DataFrame | pl.LazyFrame, rows: int) -> list[Piece]:
-    return [frame.slice(start, PIECE_ROWS).lazy for start in range(0, rows, PIECE_ROWS)]
+    each = min(PIECE_ROWS, PIECE_CELLS // max(len(frame.collect_schema()), 1) + 1)
+    return [frame.slice(start, each).lazy for start in range(0, rows, each)]
 
 
+@lru_cache(2**14)
 def loosely(name: str) -> str:
     """A column's name without regard to case, or to how its words are joined."""
     return re.sub(r"[\s_-]+", "", name).casefold()

@@ -17,13 +17,23 @@ from regorl.support.arrays import Flags, Ints
 SEPARATORS = "|;, "  # between allowed actions; the first that a cell holds is the one it uses
 
 
-def gather(seen: set[str | None], values: pl.Series) -> None:
-    """Add a piece's values. Past the limit on labels, only those are kept that show what the column is."""
-    if room := max(2 * MAX_LABELS - len(seen), 0):
-        values = values.unique(maintain_order=True)
-    seen.update(values.head(room).cast(pl.String))
-    if len(rest := values.slice(room)):
-        seen.update(rest.filter(measured(rest)[0].is_null()).unique().head(100).cast(pl.String))
+def gather(seen: pl.Series, values: pl.Series) -> pl.Series:
+    """With a piece's values. Past the limit on labels, only those are kept that show what the column is.
+
+    They stay numbers while every piece has numbers.
+    """
+    both = union(seen, values) if len(seen) < 2 * MAX_LABELS else seen
+    if len(both) < 2 * MAX_LABELS:
+        return both
+    telling = values.filter(measured(values)[0].is_null()).unique(maintain_order=True).head(100)
+    return union(both.head(max(len(seen), 2 * MAX_LABELS)), telling)
+
+
+def union(first: pl.Series, second: pl.Series) -> pl.Series:
+    if not (len(first) and len(second)):
+        return (first if len(first) else second).unique(maintain_order=True)
+    kind = first.dtype if first.dtype == second.dtype else pl.String
+    return pl.concat([first.cast(kind), second.cast(kind)]).unique(maintain_order=True)
 
 
 def labelled(name: str, values: pl.Series, known: Column | None = None, actions: bool = False) -> Column:
@@ -33,7 +43,7 @@ def labelled(name: str, values: pl.Series, known: Column | None = None, actions:
         gaps = int(numbers.null_count() > len(words))
         values = values.filter(numbers.is_null()) if actions else words.extend_constant(None, gaps)
     written: dict[str | None, str | None] = {}
-    for value in sorted(values, key=lambda text: (len(text or ""), text or "")):
+    for value in sorted(values.cast(pl.String), key=lambda text: (len(text or ""), text or "")):
         if not known or known.code(value) == UNSEEN:
             written.setdefault(spelling(value), value)
     old = known.labels if known else ()

@@ -15,7 +15,7 @@ from regorl.planning.fitted import FittedValues, Stage, features
 from regorl.planning.numeric import best_open
 from regorl.planning.ridge import Ridge
 from regorl.planning.rollouts import Rollouts
-from regorl.support.arrays import Flags, Floats, Ints
+from regorl.support.arrays import Flags, Floats, Ints, as_tuples
 from regorl.world.regression.world import RegressionWorld
 
 STAGES = 15
