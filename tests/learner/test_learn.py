@@ -59,6 +59,7 @@ def test_the_one_state_that_matters_is_marked(tmp_path):
     assert memory.value(np.arange(4)).tolist() == [0, 0, 0, 1]
     assert "only on whether it is 3" in " ".join(str(model).split())
     assert domain.score(model) == pytest.approx(1)
+    assert regorl.learn(domain.simulate(10, 1), memory=model).automaton.components[0] == memory
 
 
 def test_it_seldom_invents_memory():

@@ -3,6 +3,7 @@
 import polars as pl
 
 import regorl
+from regorl.memory.numbers import Tally
 
 
 def test_small_classes_are_advised_and_shown_to_help(real_logs):
@@ -30,3 +31,4 @@ def test_the_second_treatment_flips_with_adherence(real_logs):
         return sum(agent.step(0, (0, child["o21"], adherence)) == 1 for agent, child in agents) / len(agents)
 
     assert abs(share(1) - share(0)) > 0.8
+    assert not any(isinstance(memory, Tally) for memory in model.world.layout.places)

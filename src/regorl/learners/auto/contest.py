@@ -39,7 +39,7 @@ from regorl.world.regression.panel import Panel
 from regorl.world.regression.world import RegressionWorld
 from regorl.world.structure import END, Feature
 
-FIT_STEPS, FIT_CELLS = 200_000, 20_000_000  # that a regression's coefficients are fitted to
+FIT_STEPS, FIT_CELLS = 200_000, 10_000_000  # that a regression's coefficients are fitted to
 SQUARABLE = 1e120  # regressions square the rewards, so any beyond this size are left to the trees
 HEAT_STEPS = 5_000  # on which regressions must keep up with the trees of a discrete log, to go on
 # The share of the effort that automata get on a log with numbers: if a column has labels, and if none has.

@@ -7,6 +7,7 @@ import numpy as np
 
 from regorl.log.episodes import Episodes
 from regorl.log.labels import Vocabulary
+from regorl.log.sample import first_steps
 from regorl.memory.component import Component
 from regorl.memory.events import before, column_of
 from regorl.memory.rewards import RewardClasses
@@ -36,6 +37,13 @@ class Sample:
         self.columns = [c for c in range(len(vocabulary.columns)) if self.codes[before(c)] > 1 or c in read]
         self.outcomes = outcomes(self.steps, [c for c in self.columns if c < self.observed])
         self.values, self.cost = cache(self._values), cache(self._cost)
+
+    def head(self, steps: int) -> Sample:
+        """The leading episodes that hold so many steps."""
+        own = self.steps
+        if steps >= own.count:
+            return self
+        return Sample(first_steps(own.episodes, steps), own.vocabulary, own.rewards, self.given)
 
     def states(self, component: Component) -> Ints:
         return component.run(self.steps)[0]

@@ -51,7 +51,8 @@ class Recoder:
             case Rules(rules):
                 recoded = [Rule(each, rule.effect) for rule in rules for each in self._patterns(rule.pattern)]
                 if recoded:
-                    return Rules(tuple(recoded))
+                    kept = Rules(tuple(recoded))
+                    return replace(kept, marked=part.marked) if kept.size == part.size else kept
             case Lag() | Register():
                 field = self._field(part.field)
                 moved = replace(part, field=field, codes=self.steps.sizes[field])

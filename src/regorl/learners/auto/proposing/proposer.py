@@ -73,6 +73,7 @@ class Proposer:
         self._patterns = cache(partial(find_patterns, sample))
         self._inputs = cache(partial(find_inputs, sample.steps))
         self._contexts, self._surrogate = cache(self._find_contexts), cache(self._build_surrogate)
+        self._head = cache(sample.head)
         self._promise = cache(self._find_promise)
         self._templates = [part for kind in KINDS for part in kind.candidates(sample.steps)]
         # Successive jobs differ in what they look at, since each view hides some memory in noise.
@@ -209,8 +210,7 @@ class Proposer:
         return int(self.random.integers(2**63))
 
     def _find_promise(self, base: Base, template: Component, steps: int) -> float:
-        surrogate = self._surrogate(base, steps)
-        return estimate_gain(surrogate, self.sample.values(template)[: surrogate.steps])
+        return estimate_gain(self._surrogate(base, steps), self._head(steps).values(template))
 
     def _find_contexts(self, base: Base) -> dict[int, Ints]:
         return contexts(self.scorer, dict(base.dependencies), base.fields)
