@@ -224,3 +224,15 @@ def test_unmeasured_rewards_are_neither_zero_nor_lost_steps(tmp_path):
     assert model.evaluate(frame).value == found.value
     with pytest.raises(regorl.RegorlError, match="unmeasured"):
         regorl.learn(model.read(frame), method="adact-h")
+
+
+def test_memory_that_only_predicts_the_deal_does_not_hide_a_gain():
+    """Naming the card of three steps ago pays. The deck runs out of each card, which changes no decision."""
+    random, episodes = np.random.default_rng(0), []
+    for _ in range(400):
+        cards, named = random.permutation(np.arange(32) % 4).tolist(), random.integers(4, size=32).tolist()
+        paid = [int(step > 2 and named[step] == cards[step - 3]) for step in range(32)]
+        episodes.append(list(zip(cards, named, paid, strict=True)))
+    model = regorl.learn(log_of(episodes))
+    assert [part.back for part in model.automaton.components] == [3]
+    assert model.assessment.improves

@@ -10,24 +10,29 @@ and of several, the one with the largest b × margin.
 
 That favours memory which settles a close choice, such as where not to look twice, and rejects noise that
 overturns a clear one. A component that only just pays, beside one that pays hugely, meets the same test.
+So do those that only predict observations, if they leave the states too few steps to show a gain.
 """
 
 from copy import replace
+from functools import reduce
 from math import exp
 
 import numpy as np
 
 from regorl.learners.auto.learn import Findings
+from regorl.memory.events import REWARD
+from regorl.memory.kinds import Kind
 from regorl.planning.cautious import Plan, plan
 from regorl.planning.policy import Policy
 from regorl.settings import Settings
 from regorl.support.arrays import Ints, positions
 from regorl.world.counting import Counter
 from regorl.world.dynamics import Dynamics, estimate
-from regorl.world.structure import Structure, without
+from regorl.world.structure import END, Structure, without
 from regorl.world.tabular import TabularWorld
 
-MATERIAL = 0.05  # of the policy's gain over the log
+MATERIAL = 0.05  # of the policy's gain over the log; with evidence, down to a tenth of that
+SUPPORT = 30  # steps for each state and action
 MOST_EDGES = 200_000  # of an MDP that is worth planning several more times
 SETTLED, FAINT = 30.0, 0.05  # nats, and a share of the strongest component's: below both, one is in doubt
 ODDS = 2.0  # against a near miss being real
@@ -36,17 +41,16 @@ TEMPER = 0.5  # how much of its evidence counts
 
 def choose(base: Plan, found: Findings, count: Counter, settings: Settings) -> Plan:
     """The plan of the near miss that pays best, or `base`, or that without a component that barely pays."""
-    if sum(len(stage.rows) for stage in base.dynamics.stages) > MOST_EDGES:
-        return base
-    best, rivals = found.best, list(found.near_misses())
-    parts, evidence = best.automaton.components, found.evidence(best)
-    if parts and min(evidence) < min(SETTLED, FAINT * max(evidence)):
-        weak = parts[int(np.argmin(evidence))]
-        if weak not in found.verdicts:
-            others = tuple(part for part in parts if part != weak)
-            rivals = [Structure.on(replace(best.automaton, components=(*others, weak)), best.dependencies)]
-            best = Structure.on(replace(best.automaton, components=others), without(best.dependencies, weak))
-            base = plan(TabularWorld.fit(best, count(best.automaton)), settings)
+    small = sum(len(stage.rows) for stage in base.dynamics.stages) <= MOST_EDGES
+    best, rivals = found.best, list(found.near_misses()) if small else []
+    doubted = _distracting(base, found) or (_faint(found) if small else ())
+    if doubted and found.verdicts.keys().isdisjoint(doubted):
+        others = tuple(part for part in best.automaton.components if part not in doubted)
+        rivals = [Structure.on(replace(best.automaton, components=(*others, *doubted)), best.dependencies)]
+        best = Structure.on(
+            replace(best.automaton, components=others), reduce(without, doubted, best.dependencies)
+        )
+        base = plan(TabularWorld.fit(best, count(best.automaton)), settings)
     steps, chosen, best_margin = found.steps, base, 0.0
     score = found.scorer.score
     logged = np.nansum(steps.episodes.rewards) / len(steps.episodes) / steps.rewards.unit
@@ -59,11 +63,26 @@ def choose(base: Plan, found: Findings, count: Counter, settings: Settings) -> P
             [_value(option.policy, dynamics, starts, settings.discount) for option in (bold, base)]
             for dynamics in (bold.dynamics, idle)
         )
-        belief = exp(TEMPER * (score(rival.dependencies) - score(best.dependencies)))
+        belief = exp(TEMPER * min(score(rival.dependencies) - score(best.dependencies), SETTLED))
         margin = belief * (hoped - forgone - ODDS / max(belief, 1) * (safe - risked))
-        if hoped - forgone > MATERIAL * abs(hoped - logged) and margin > best_margin:
+        material = MATERIAL / min(max(belief, 1), 10)
+        if hoped - forgone > material * abs(hoped - logged) and margin > best_margin:
             chosen, best_margin = bold, margin
     return chosen
+
+
+def _faint(found: Findings) -> tuple[Kind, ...]:
+    parts, evidence = found.best.automaton.components, found.evidence(found.best)
+    faint = parts and min(evidence) < min(SETTLED, FAINT * max(evidence))
+    return (parts[int(np.argmin(evidence))],) if faint else ()
+
+
+def _distracting(base: Plan, found: Findings) -> tuple[Kind, ...]:
+    """Those that only predict observations, beside others that predict returns, if the log is spread thin."""
+    parts, dependencies = found.best.automaton.components, found.best.dependencies
+    aside = tuple(part for part in parts if part not in (*dependencies[REWARD], *dependencies[END]))
+    thin = SUPPORT * base.dynamics.counts.size > base.dynamics.counts.sum()
+    return aside if thin and len(aside) < len(parts) else ()
 
 
 def _value(policy: Policy, dynamics: Dynamics, starts: Ints, discount: float) -> float:
