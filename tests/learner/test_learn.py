@@ -44,6 +44,11 @@ def test_the_policy_is_nearly_optimal(name, parameters, episodes):
     assert any(domain.score(fit(domain, episodes, seed)) >= 0.9 for seed in (0, 1))
 
 
+def test_rewards_at_one_junction_do_not_pass_for_people_who_differ():
+    domain = domains.get("t-maze", reward_noise=0.3)
+    assert domain.score(fit(domain, 400, 1)) > 0.9
+
+
 def test_it_finds_the_rule_itself_and_ignores_noise_columns():
     automaton = fit(domains.get("rotating-bandit", noise_columns=3), 200).automaton
     assert automaton.components == (Rules((Rule(((REWARD, 1),), Effect("cycle", y=3)),)),)

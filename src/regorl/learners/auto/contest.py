@@ -150,10 +150,9 @@ def _of_numbers(
         )
         if price and sum(gain[0] - found.gains[field][0] for field, gain in rival.gains.items()) > price:
             found = completed(library, rival, columns)
-    if not trees and _components(found.world):
-        trees = find_structures(
-            log, settings, count, prior
-        )  # the numbers may only have stood in for an automaton
+    if not trees and (_components(found.world) or _steers_labels(found.world, panel)):
+        # The numbers, or the people, may only have stood in for an automaton.
+        trees = find_structures(log, settings, count, prior)
         panel = Panel.of(panel.steps.episodes, log.vocabulary, trees.best.automaton.rewards)
     if trees:
         plans = _steers_labels(found.world, panel) or len(_components(found.world)) > 1

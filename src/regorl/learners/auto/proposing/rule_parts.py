@@ -18,6 +18,7 @@ MOST_STATES = 32
 FREE_STATES = 12  # any effect may name these; only counters reach further
 MOST_PATTERNS = 1_000  # of one shape
 FEWEST_STEPS = 3  # that a pattern must fit
+FEW_PATTERNS = 500  # any more share their chances, or thousands of rare ones would drown the common ones
 FEW_LABELS = 8  # of a field whose patterns are all worth trying
 
 
@@ -76,7 +77,8 @@ def find_patterns(sample: Sample, fields: tuple[int, ...]) -> Catalogue:
     # Patterns are proposed by their flattened prior, and among many labels also by how often they fit.
     shares = np.array([frequency[fitted].sum() / len(symbols) for fitted in matched])
     common = shares / FEW_LABELS ** np.array([max(len(pattern), 1) for pattern in patterns])
-    chances = np.cumsum(np.maximum(np.exp(-RULE_RATE * costs), common))
+    prior = np.exp(-RULE_RATE * costs) * min(FEW_PATTERNS / len(patterns), 1)
+    chances = np.cumsum(np.maximum(prior, common))
     arrays = starts, np.concatenate(matched).astype(np.uint64), costs, chances
     return list(patterns), Patterns(symbols.astype(np.uint32), len(examples), *arrays)
 
