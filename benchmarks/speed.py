@@ -215,7 +215,7 @@ def shards():
 
 def numbers():
     yield ["`regorl learn` on shards of `irrigation`", "Seconds", "MiB", "Seconds on Dask", "Same model"]
-    for steps in scaled(10**7, 10**8):
+    for steps in scaled(10**8):
         if not (folder := Path(f"numbers-{steps}")).exists():
             python("-c", NUMERIC_SHARDS, folder, steps, *scaled(SHARD_STEPS))
         cost = timed(
