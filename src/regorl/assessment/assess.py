@@ -23,12 +23,12 @@ from regorl.memory.words import Words
 from regorl.planning.policy import Policy
 
 WHOLE_STEPS = 100_000  # a larger log is assessed on a sample, which grows as the root of its size
-MOST_STEPS, MOST_CELLS = 2_000_000, 20_000_000
+MOST_STEPS, MOST_CELLS = 2_000_000, 10_000_000
 
 
 def assessed_sample(log: Log) -> Episodes:
-    steps = min(int((WHOLE_STEPS * log.steps) ** 0.5), MOST_STEPS, MOST_CELLS // len(log.vocabulary.columns))
-    return sample(log, max(steps, WHOLE_STEPS), seed=1)
+    steps = int((WHOLE_STEPS * max(log.steps, WHOLE_STEPS)) ** 0.5)
+    return sample(log, min(steps, MOST_STEPS, MOST_CELLS // len(log.vocabulary.columns)), seed=1)
 
 
 def assess(
