@@ -165,7 +165,10 @@ agent.start(*seen), agent.step(1, seen[0]), print(*sys.modules)"""
 VERSION_1 = Path(__file__).with_name("version_1")
 
 
-PINNED = [*(f"version_1/{name}" for name in (*KINDS, "columns")), "version_2/table", "version_2/numeric"]
+PINNED = [
+    *(f"version_1/{name}" for name in (*KINDS, "columns")),
+    *(f"version_2/{name}" for name in ("table", "numeric", "marked")),
+]
 
 
 @pytest.mark.parametrize("pinned", PINNED)
