@@ -5,11 +5,11 @@ python benchmarks/told.py paint.POMDP tmaze5.POMDP
 
 from statistics import median
 
-from common import GOOD, domain_of, fit
+from common import GOOD, SEEDS, domain_of, fit
 from printing import parser_of, table
 from rivals import RIVALS
 
-SEEDS, LOGS = 5, 20
+LOGS = 20
 
 
 def row(path, episodes):

@@ -42,7 +42,7 @@ TEMPER = 0.5  # how much of its evidence counts
 def choose(base: Plan, found: Findings, count: Counter, settings: Settings) -> Plan:
     """The plan of the near miss that pays best, or `base`, or that without a component that barely pays."""
     small = sum(len(stage.rows) for stage in base.dynamics.stages) <= MOST_EDGES
-    best, rivals = found.best, list(found.near_misses()) if small else []
+    best = found.best
     doubted = _distracting(base, found) or (_faint(found) if small else ())
     if doubted and found.verdicts.keys().isdisjoint(doubted):
         others = tuple(part for part in best.automaton.components if part not in doubted)
@@ -51,6 +51,8 @@ def choose(base: Plan, found: Findings, count: Counter, settings: Settings) -> P
             replace(best.automaton, components=others), reduce(without, doubted, best.dependencies)
         )
         base = plan(TabularWorld.fit(best, count(best.automaton)), settings)
+    else:
+        rivals = list(found.near_misses()) if small else []
     steps, chosen, best_margin = found.steps, base, 0.0
     score = found.scorer.score
     logged = np.nansum(steps.episodes.rewards) / len(steps.episodes) / steps.rewards.unit

@@ -12,6 +12,7 @@ import numpy as np
 
 from regorl.planning.fitted import FittedValues, Stage
 from regorl.planning.rollouts import Rollouts
+from regorl.support.arrays import as_tuples
 
 
 def optimistic(values: FittedValues, rollouts: Rollouts) -> FittedValues | None:
@@ -29,6 +30,6 @@ def optimistic(values: FittedValues, rollouts: Rollouts) -> FittedValues | None:
     def scaled(stage: Stage) -> Stage:
         left = min((rollouts.settings.horizon - stage.begins - 1) / (5 * world.actions), 1)
         high = tuple(np.maximum(stage.high, opening[:, 0]).tolist())  # or the stage may hide what is unknown
-        return replace(stage, high=high, weights=tuple(map(tuple, (left * bonus).tolist())))
+        return replace(stage, high=high, weights=as_tuples(left * bonus))
 
     return replace(values, stages=tuple(map(scaled, values.stages))) if bonus.any() else None

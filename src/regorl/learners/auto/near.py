@@ -31,15 +31,13 @@ def _rule_lists(proposer: Proposer, found: Dependencies) -> list[tuple[Base, Com
     """The best that was annealed to stand beside this memory, if it comes close."""
     scorer, used = proposer.scorer, components_of(found)
 
-    def shortfall(proposal: tuple[Base, Component]) -> float:
-        return scorer.score(found) - scorer.score(_beside(scorer, found, *proposal))
-
-    beside = [
-        (base, part)
+    shortfalls: dict[tuple[Base, Component], float] = {
+        (base, part): scorer.score(found) - scorer.score(_beside(scorer, found, base, part))
         for base, part in proposer.tried
         if isinstance(part, Rules) and part not in used and components_of(dict(base.dependencies)) == used
-    ]
-    return [each for each in sorted(beside, key=shortfall)[:1] if shortfall(each) < SHORTFALL]
+    }
+    close = [proposal for proposal, shortfall in shortfalls.items() if shortfall < SHORTFALL]
+    return sorted(close, key=shortfalls.__getitem__)[:1]
 
 
 def _beside(scorer: Scorer, found: Dependencies, base: Base, part: Component) -> Dependencies:
